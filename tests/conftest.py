@@ -1,8 +1,11 @@
+from typing import NamedTuple
+
+import numpy as np
 import pytest
 from hypothesis import settings
 
 import tercet
-from tests.graphs import team_facts
+from tests.graphs import family_facts, team_facts
 
 # Seeded, and with no deadline, because a first call compiles.
 settings.register_profile("tercet", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -24,4 +27,21 @@ def write(tmp_path):
 
 @pytest.fixture(scope="session")
 def team_model():
-    return tercet.train(team_facts(), dim=16, epochs=10, device="cpu")
+    return tercet.train(team_facts(), "complex", dim=16, epochs=10, device="cpu")
+
+
+class Family(NamedTuple):
+    model: tercet.Model
+    shown: list
+    hidden: list
+
+
+@pytest.fixture(scope="session")
+def family():
+    """The default model of one file, from which a random tenth of the facts is hidden."""
+    rows = family_facts()
+    is_hidden = np.random.default_rng(1).random(len(rows)) < 0.1
+    shown = [row for row, hide in zip(rows, is_hidden, strict=True) if not hide]
+    model = tercet.train(shown, effort="quick", holdout=0.15, device="cpu")
+    hidden = [row for row in sorted(set(rows) - set(shown)) if {*row[::2]} <= {*model.entities}]
+    return Family(model, shown, hidden)

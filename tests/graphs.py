@@ -6,7 +6,10 @@ import torch
 import tercet
 from tercet.api.knowledge import Knowledge
 from tercet.kernels.updates import within_bounds
+from tercet.links.methods.job import Job, embedding_alone
 from tercet.links.models import RESCAL
+from tercet.links.predictor import Predictor
+from tercet.links.retrieval import Retriever
 
 
 def facts(text):
@@ -33,6 +36,26 @@ def team_facts(teams=8, size=6):
     return rows
 
 
+def family_facts(families=90, seed=0):
+    """Three generations. Kinship follows exact paths, and a hobby mostly follows one's town."""
+    random, rows = np.random.default_rng(seed), []
+    for family in range(families):
+        elder, parent, spouse, *children = (f"{role}{family}" for role in "gpsab")
+        town = random.integers(8)
+        rows += [
+            (elder, "parent_of", parent),
+            (parent, "married", spouse),
+            (spouse, "married", parent),
+        ]
+        for child in children:
+            rows += [(parent, "parent_of", child), (spouse, "parent_of", child)]
+            rows.append((elder, "grandparent_of", child))
+        for person in (elder, parent, spouse, *children):
+            hobby = town if random.random() < 0.7 else random.integers(8)
+            rows += [(person, "lives_in", f"town{town}"), (person, "plays", f"game{hobby}")]
+    return rows
+
+
 def random_facts(count, entities, relations, seed=0):
     drawn = np.random.default_rng(seed).integers(0, [entities, relations, entities], (count, 3))
     return sorted({(f"e{head}", f"r{relation}", f"e{tail}") for head, relation, tail in drawn})
@@ -41,7 +64,7 @@ def random_facts(count, entities, relations, seed=0):
 def scramble(model, seed=0, spread=0.5):
     """Give a model random weights within its bounds, so that no formula holds by accident."""
     random = torch.Generator().manual_seed(seed)
-    for table in model._scorer.tables():
+    for table in model._embedding.tables():
         values = table.values + spread * torch.randn(table.values.shape, generator=random)
         table.values.copy_(within_bounds(values.flatten(1), table.bounds).view_as(values))
     return model
@@ -60,5 +83,8 @@ def model_with_scores(known, scores):
         matrices[relation, head, tail] = score
     scorer = RESCAL(torch.eye(len(names.entities)), {"matrix": matrices}, reciprocal=False)
     train = torch.tensor([ids(triple) for triple in known])
-    description = {"model": "rescal", "settings": {"reciprocal": False}, "training": {}}
-    return tercet.Model(scorer, Knowledge(names, train, train[:0]), description)
+    knowledge = Knowledge(names, train, train[:0])
+    job = Job(train, train[:0], knowledge.shape, {"reciprocal": False})
+    fitted = embedding_alone(job, Retriever(scorer, job.settings(RESCAL)), {})
+    description = {"model": "rescal", "settings": {}, "training": {}}
+    return tercet.Model(Predictor.of(fitted, train[:0], seed=0), knowledge, description)

@@ -20,6 +20,7 @@ from tercet.errors import (
 
 if TYPE_CHECKING:
     from tercet.api.catalogue import models
+    from tercet.api.classifying import Classification
     from tercet.api.evaluation import Evaluation
     from tercet.api.model import Model, load
     from tercet.api.reading import inspect, read, sample_graph
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Bounds",
+    "Classification",
     "DataError",
     "Evaluation",
     "Factorized",
@@ -52,6 +54,7 @@ __all__ = [
 
 _HOMES = {
     "Bounds": "kernels.rules",
+    "Classification": "api.classifying",
     "Evaluation": "api.evaluation",
     "Factorized": "links.factorized",
     "KnowledgeGraph": "data.graph",

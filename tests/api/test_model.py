@@ -16,7 +16,7 @@ def scored(text):
 
 @pytest.fixture(scope="module")
 def animals():
-    return tercet.train(facts("ant eats leaf; bee eats pollen; cow eats leaf"), epochs=5)
+    return tercet.train(facts("ant eats leaf; bee eats pollen; cow eats leaf"), "complex", epochs=5)
 
 
 def test_one_score_alone_from_a_file_and_in_a_list(animals, write):
@@ -25,7 +25,7 @@ def test_one_score_alone_from_a_file_and_in_a_list(animals, write):
     assert list(listed["head"]) == ["cow", "ant", "cow"]
     scores = [animals.score(source)["score"][0] for source in ([cow], write(tsv([cow])))]
     assert scores == [listed["score"][0], listed["score"][2]] == scores[::-1]
-    assert list(animals.score([]).columns) == ["head", "relation", "tail", "score"]
+    assert list(animals.score([]).columns) == ["head", "relation", "tail", "score", "probability"]
 
 
 def test_an_unknown_name_never_costs_a_row(animals, write):
@@ -64,7 +64,7 @@ def test_a_senseless_question_is_an_error(team_model, ask):
 
 
 def test_new_relations_between_two_entities():
-    model = tercet.train(facts("x binds y; x blocks z; y cuts z"), epochs=3, reciprocal=True)
+    model = tercet.train(facts("x binds y; x blocks z; y cuts z"), "complex", epochs=3)
     found = model.predict(head="x", tail="z")
     assert sorted(found["relation"]) == ["binds", "cuts"]
     assert list(found["score"]) == [
@@ -74,7 +74,7 @@ def test_new_relations_between_two_entities():
 
 def test_known_facts_are_left_out_before_the_cut():
     model = model_with_scores(facts("s r s"), scored("p r q 1; s r s 5; s r p 4; s r q 3"))
-    assert model.predict("s", "r", top=2).to_numpy().tolist() == [
+    assert model.predict("s", "r", top=2).iloc[:, :4].to_numpy().tolist() == [
         ["s", "r", "p", 4],
         ["s", "r", "q", 3],
     ]
@@ -102,7 +102,7 @@ def test_labels_stay_text_through_save_and_load(tmp_path):
 
 
 def test_similar_is_the_cosine_order(team_model):
-    vectors = torch.nn.functional.normalize(team_model._scorer.entities.values.double())
+    vectors = torch.nn.functional.normalize(team_model._embedding.entities.values.double())
     cosines = vectors @ vectors[team_model.entities.id_of("p2.1")]
     order = cosines.argsort(descending=True)[1:6]
     found = team_model.similar("p2.1", top=5)
@@ -136,7 +136,7 @@ def test_five_ties_rank_third(answer):
 @pytest.mark.parametrize("answer", ["b", "d"])
 def test_non_finite_scores_are_an_error(answer):
     model = model_with_scores(facts("a s a"), scored("a r b 0; a r c 1; a r d 2"))
-    model._scorer.entities.values[model.entities.id_of("b")] = torch.nan
+    model._embedding.entities.values[model.entities.id_of("b")] = torch.nan
     for ask in (
         lambda: model.evaluate([("a", "r", answer)]),
         lambda: model.predict("a", "r", top=1),

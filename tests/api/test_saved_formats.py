@@ -18,3 +18,5 @@ def test_format_1():
     fact = [("cow", "eats", "leaf")]
     scores = [model.score(fact, side)["score"][0] for side in ("tail", "head")]
     assert scores == pytest.approx([4.047929, 3.41511], rel=1e-5)
+    assert found["probability"].between(0, 1).all()
+    assert found["probability"].is_monotonic_decreasing

@@ -1,3 +1,4 @@
+import json
 import runpy
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import torch
 
 import tercet
 from tercet import ModelFolderError, SettingError
+from tercet.links.methods import METHODS
 from tercet.links.models import MODELS
 from tests.graphs import facts, random_facts, team_facts, tsv
 
@@ -15,18 +17,28 @@ def saved_data(model, folder):
     return {path.name: path.read_bytes() for path in folder.glob("*-*.*")}
 
 
-def test_the_test_file_never_reaches_training(write, tmp_path):
+def without_times(record):
+    if not isinstance(record, dict):
+        return record
+    return {key: without_times(value) for key, value in record.items() if "seconds" not in key}
+
+
+@pytest.mark.parametrize("name", ["evidence", "complex"])
+def test_the_test_file_never_reaches_training(name, write, tmp_path):
     train, valid = tercet.read(team_facts(teams=20)).split(0.15)
     write(tsv(train), "data/train.tsv")
     write(tsv(valid), "data/valid.tsv")
     saved = []
-    for number, test in enumerate([tsv(facts("p0.0 uses yak; p1.0 new p2.0")), b"\xff not facts"]):
+    rows = facts("p0.0 uses yak; p1.0 new p2.0; p1.0 uses tool2a")
+    for number, test in enumerate([tsv(rows), tsv(rows[::-1]), b"\xff not facts"]):
         write(test, "data/test.tsv")
-        model = tercet.train(tmp_path / "data", dim=8, device="cpu")
+        model = tercet.train(tmp_path / "data", name, dim=8, epochs=5, effort="quick", device="cpu")
         assert "yak" not in model.entities
-        saved.append(saved_data(model, tmp_path / str(number)))
-    assert len(saved[0]) == 4
-    assert saved[0] == saved[1]
+        files = saved_data(model, tmp_path / str(number))
+        manifest = json.loads((tmp_path / str(number) / "tercet.json").read_text())
+        saved.append((files, without_times(manifest)))
+    assert any(file.startswith("judge") for file in saved[0][0]) == (name == "evidence")
+    assert saved[0] == saved[1] == saved[2]
 
 
 def test_validation_facts_do_not_fit_the_weights(write, tmp_path):
@@ -36,7 +48,7 @@ def test_validation_facts_do_not_fit_the_weights(write, tmp_path):
     for rows in (list(valid)[:5], list(valid)[5:]):
         write(tsv(rows), "valid.tsv")
         model = tercet.train(tmp_path, dim=8, epochs=3, skip_known=True, device="cpu")
-        weights.append(model._scorer.entities.values)
+        weights.append(model._embedding.entities.values)
     assert torch.equal(*weights)
 
 
@@ -52,15 +64,15 @@ def test_validation_reports_unseen_names_and_drops_training_facts(write, tmp_pat
 
 def test_training_stops_early_on_noise_unless_epochs_are_given():
     noise = random_facts(1500, entities=100, relations=3)
-    stopped = tercet.train(noise, dim=8, patience=1)
+    stopped = tercet.train(noise, "complex", dim=8, patience=1)
     run = stopped.training
     assert run["epochs"] < stopped.settings["epochs"]
     assert run["valid"]["mrr"] == pytest.approx(max(check["mrr"] for check in run["checks"]))
-    exact = tercet.train(noise, dim=8, epochs=17).training
+    exact = tercet.train(noise, "complex", dim=8, epochs=17).training
     assert exact["epochs"] == len(exact["epoch_seconds"]) == 17
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [*METHODS, *MODELS])
 @pytest.mark.parametrize("rows", ["a r a", "u1 owns v1; u2 owns v2; u3 owns v3; u4 owns v4"])
 def test_the_smallest_graphs_train_and_say_that_nothing_is_held_out(name, rows, caplog):
     model = tercet.train(facts(rows), name, epochs=2)
@@ -98,6 +110,9 @@ def test_algorithm_1_learns_with_one_negative_and_plain_sgd():
     [
         ({"epoch": 3}, "no option 'epoch'. Did you mean 'epochs'"),
         ({"model": "transee"}, "Did you mean 'transe'"),
+        ({"effort": "huge"}, "one of quick, standard, high"),
+        ({"rules": "rules.txt"}, "rules has no effect"),
+        ({"model": "ptranse", "reciprocal": False}, "needs reciprocal"),
         ({"dim": 0}, "above zero"),
         ({"dim": 7}, "multiple of 2"),
         ({"dim": 10**9}, "at most"),

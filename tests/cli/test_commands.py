@@ -4,6 +4,7 @@ import subprocess
 import sys
 from dataclasses import fields
 
+import pandas as pd
 import pytest
 
 import tercet
@@ -73,6 +74,41 @@ def test_rows_are_the_same_as_in_python(as_json, folder, team_model, write):
     assert as_json("models") == records(tercet.models())
     (row,) = as_json("score", folder, write("yak\tuses\ttool1a\n"), "--allow-unknown")
     assert (row["score"], row["unknown"]) == (None, True)
+
+
+def test_reasons_rules_and_discoveries_are_the_same_as_in_python(as_json, run, family, tmp_path):
+    def plain(frame):
+        return json.loads(frame.to_json(orient="records", double_precision=4))
+
+    model, fact = family.model, ("g3", "grandparent_of", "a3")
+    model.save(tmp_path / "m")
+    for arguments, frame in [
+        (["explain", "m", *fact], model.explain(*fact)),
+        (["rules", "m", "--relation", "married"], model.rules("married")),
+        (["discover", "m", "--top", 5], model.discover(top=5)),
+    ]:
+        assert len(frame)
+        assert plain(pd.DataFrame(as_json(*arguments))) == plain(frame)
+    assert "grandparent_of(X, Y) <- " in run("explain", "m", *fact)[1]
+    _, output, _ = run("predict", "m", "--head", "a3", "--relation", "plays", "--explain")
+    assert "probability" in output
+    assert "plays(X, " in output
+    assert as_json("rules", "m", "-o", "rules.txt")["rules"] == len(model.rules(top=None))
+    assert "exists already" in run("rules", "m", "-o", "rules.txt")[2]
+
+
+def test_classify_and_audit(as_json, run, family, write, tmp_path):
+    family.model.save(tmp_path / "m")
+    true = [fact for fact in family.hidden if fact[1] == "parent_of"]
+    false = [(head, relation, "a1" if tail != "a1" else "a2") for head, relation, tail in true]
+    files = write(tsv(true), "true.tsv"), write(tsv(false), "false.tsv")
+    result = as_json("classify", "m", files[0], "--negatives", files[1], "--fit", *files)
+    assert min(result["accuracy"], result["f1"], result["auc"]) > 0.85 > result["calibration_error"]
+    assert "AUC" in run("classify", "m", files[0], "--negatives", files[1])[1]
+    assert [row["head"] for row in as_json("classify", "m", files[1])] == [row[0] for row in false]
+    as_json("train", write(tsv(team_facts())), "-o", "teams", "--model", "transe", "--epochs", 1)
+    rows = as_json("audit", "teams", "--relation", "uses", "--top", 3)
+    assert [row["relation"] for row in rows] == ["uses"] * 3
 
 
 def test_tables_show_labels_as_plain_text(run, write):

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tercet
+from tercet.data.split import choose_held_out, part_mirrors
 from tests.graphs import facts, random_facts
 
 
@@ -39,3 +40,14 @@ def test_a_graph_too_sparse_to_split_says_so():
     graph = tercet.read(facts("u1 owns v1; u2 owns v2; u3 owns v3; u4 owns v4"))
     with pytest.raises(tercet.DataError, match=r"No fact can be held out.*--holdout 0"):
         graph.split(0.25)
+
+
+def test_some_mirror_pairs_are_parted_and_marked():
+    pairs = [(f"a{i}", "knows", f"b{j}") for i in range(20) for j in range(20)]
+    ids = tercet.read(pairs + [row[::-1] for row in pairs]).ids
+    together = choose_held_out(ids, 0.25, seed=0)
+    is_held, is_lone = part_mirrors(ids, together, seed=0)
+    kept = {*map(tuple, ids[~is_held])}
+    assert not (is_held & ~together).any()
+    assert [tuple(fact[::-1]) in kept for fact in ids[is_held]] == list(is_lone[is_held])
+    assert 30 < is_lone.sum() < 70

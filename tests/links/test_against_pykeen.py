@@ -45,7 +45,7 @@ def test_metrics_equal_pykeens(name, tmp_path, monkeypatch):
     train, test = tercet.read(random_facts(900, entities=60, relations=4)).split(0.15)
     ours = scramble(tercet.train(train, name, dim=DIM, epochs=1, reciprocal=False, device="cpu"))
     known = torch.from_numpy(train.ids)
-    kind, options, entities, relations = peer_weights(name, ours._scorer)
+    kind, options, entities, relations = peer_weights(name, ours._embedding)
     factory = CoreTriplesFactory(known, len(train.entities), len(train.relations))
     peer = getattr(models, kind)(triples_factory=factory, random_seed=0, **options)
     tables = [*peer.entity_representations, *peer.relation_representations]

@@ -32,7 +32,7 @@ def random_model(name, reciprocal):
 def literal(model, triple, side):
     parts = zip((model.entities, model.relations, model.entities), triple, strict=True)
     ids = [names.id_of(label) for names, label in parts]
-    return literal_score(model.name, model._scorer, *ids, side)
+    return literal_score(model.name, model._embedding, *ids, side)
 
 
 def test_every_model_file_is_registered_and_has_a_formula():
@@ -93,7 +93,7 @@ def test_metrics_equal_brute_force_over_the_literal_formula(name, reciprocal):
 @both_layouts
 @pytest.mark.parametrize("own", [False, True])
 def test_training_scores_and_gradients_follow_the_literal_formula(name, reciprocal, own):
-    scorer = random_model(name, reciprocal)._scorer
+    scorer = random_model(name, reciprocal)._embedding
     random = torch.Generator().manual_seed(0)
     anchors, directed = torch.arange(12), torch.arange(12) % 6
     index = torch.randint(21, (12, 5), generator=random) if own else None
@@ -142,8 +142,8 @@ def test_defaults_learn_a_toy_graph_within_the_constraints(name):
     model = tercet.train(team_facts(), name, device="cpu")
     valid = model.training["valid"]
     assert valid["mrr"] > max(0.7, 2 * valid["baseline_mrr"])
-    entities = model._scorer.entities.values
-    relations = {key: table.values for key, table in model._scorer.relations.items()}
+    entities = model._embedding.entities.values
+    relations = {key: table.values for key, table in model._embedding.relations.items()}
 
     def longest(vectors):
         return float(vectors.norm(dim=1).max())
@@ -167,7 +167,7 @@ def test_defaults_learn_a_toy_graph_within_the_constraints(name):
 def test_same_seed_gives_the_same_model_in_any_row_order(name):
     def weights(rows, seed):
         model = tercet.train(rows, name, dim=8, epochs=2, seed=seed, device="cpu")
-        return torch.cat([table.values.flatten() for table in model._scorer.tables()])
+        return torch.cat([table.values.flatten() for table in model._embedding.tables()])
 
     assert torch.equal(weights(FACTS, 3), weights(FACTS[::-1], 3))
     assert not torch.equal(weights(FACTS, 3), weights(FACTS, 4))
@@ -177,7 +177,7 @@ def test_same_seed_gives_the_same_model_in_any_row_order(name):
 def test_identical_candidates_share_the_mean_rank(name):
     rows = [(f"e{number}", "r", f"e{number}") for number in range(2101)]
     model = scramble(tercet.train(rows, name, dim=22, epochs=1, holdout=0, device="cpu"))
-    model._scorer.entities.values[:] = model._scorer.entities.values[0].clone()
+    model._embedding.entities.values[:] = model._embedding.entities.values[0].clone()
     for size in (1, 600):
         # One candidate of each query is filtered, and the other 2,100 tie.
         test = [(f"e{number}", "r", f"e{2100 - number}") for number in range(size)]

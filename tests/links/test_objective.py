@@ -26,7 +26,7 @@ def prepare(name="complex", rows=FACTS, **options):
     facts = model._knowledge.train
     shape = GraphShape(len(facts), len(model.entities), len(model.relations))
     settings = resolve_settings(MODELS[name], shape, options)
-    return model._scorer, LinkObjective(model._scorer, facts, shape, settings), facts
+    return model._embedding, LinkObjective(model._embedding, facts, shape, settings), facts
 
 
 def as_fact(anchor, directed, answer):

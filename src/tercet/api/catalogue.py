@@ -1,20 +1,33 @@
 """Models by name."""
 
+from collections.abc import Callable
+from functools import partial
+
 import pandas as pd
 
 from tercet.errors import SettingError, suggestion
 from tercet.links.factorized import Factorized
-from tercet.links.models import DEFAULT_MODEL, MODELS
+from tercet.links.methods import DEFAULT_MODEL, METHODS
+from tercet.links.methods.job import Fitted, Job, fit_embedding
+from tercet.links.models import MODELS
 
 
 def models() -> pd.DataFrame:
     """The built-in models: name, score, paper, and which is the default."""
-    rows = []
+    rows = [(name, method.score, method.paper) for name, method in METHODS.items()]
     for name, kind in MODELS.items():
         formula, _, about = (kind.__doc__ or "").partition("\n\n")
-        paper = about[: about.index(" et al. ") + len(" et al. YYYY")].strip()
-        rows.append((name, formula, paper, name == DEFAULT_MODEL))
-    return pd.DataFrame(rows, columns=["name", "score", "paper", "default"])
+        rows.append((name, formula, about[: about.index(" et al. ") + len(" et al. YYYY")].strip()))
+    frame = pd.DataFrame(rows, columns=["name", "score", "paper"])
+    return frame.assign(default=frame["name"] == DEFAULT_MODEL)
+
+
+def find_method(model: str | type[Factorized]) -> tuple[str, Callable[[Job], Fitted]]:
+    """A model's name, and the function that trains it."""
+    if isinstance(model, str) and model.lower() in METHODS:
+        return model.lower(), METHODS[model.lower()].fit
+    kind = model_class(model)
+    return model_name(kind), partial(fit_embedding, kind)
 
 
 def model_class(model: str | type[Factorized]) -> type[Factorized]:
@@ -23,9 +36,10 @@ def model_class(model: str | type[Factorized]) -> type[Factorized]:
     if not isinstance(model, str):
         raise SettingError(f"model must be a name or a subclass of Factorized, not {model!r}.")
     if model.lower() not in MODELS:
+        names = [*METHODS, *MODELS]
         raise SettingError(
-            f"There is no model {model!r}.{suggestion(model, MODELS)} "
-            f"The models are {', '.join(MODELS)}."
+            f"There is no model {model!r}.{suggestion(model, names)} "
+            f"The models are {', '.join(names)}."
         )
     return MODELS[model.lower()]
 

@@ -3,14 +3,16 @@
 import logging
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from tercet.api.knowledge import Knowledge
+from tercet.api.results import Figures
+from tercet.data.graph import has_known_names
 from tercet.data.vocabulary import Ids
 from tercet.links.answers import KnownAnswers
 from tercet.links.baseline import CountingBaseline
@@ -29,7 +31,7 @@ Row = dict[str, Any]
 
 
 @dataclass(frozen=True, repr=False)
-class Evaluation(Mapping[str, Any]):
+class Evaluation(Figures):
     """Ranking figures, as attributes or keys. docs/evaluation.md defines each."""
 
     mrr: float
@@ -53,15 +55,6 @@ class Evaluation(Mapping[str, Any]):
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
-    def __getitem__(self, key: str) -> Any:
-        return vars(self)[key]
-
-    def __iter__(self) -> Iterator[str]:
-        return (field.name for field in fields(self))
-
-    def __len__(self) -> int:
-        return len(fields(self))
-
     def __repr__(self) -> str:
         return (
             f"<Evaluation of {self.facts:,} facts ({self.unseen:,} unseen, {self.overlap:,} "
@@ -71,12 +64,19 @@ class Evaluation(Mapping[str, Any]):
 
 
 def evaluate_facts(
-    scorer: LinkScorer, knowledge: Knowledge, facts: Ids, dropped: Mapping[str, int]
+    scorer: LinkScorer,
+    knowledge: Knowledge,
+    facts: Ids,
+    dropped: Mapping[str, int],
+    given: Tensor | None = None,
 ) -> Evaluation:
-    """`facts` are in the model's numbering, with -1 for each name that it lacks."""
+    """`facts` are in the model's numbering, with -1 for each name that it lacks.
+
+    The ranks of those without are the `given` ones, where cross-fitting has found them.
+    """
     names, entities = knowledge.names, knowledge.shape.entities
-    is_seen = (facts >= 0).all(1)
-    seen = torch.from_numpy(facts[is_seen]).to(knowledge.train.device)
+    is_seen = has_known_names(facts)
+    seen = knowledge.placed(facts[is_seen])
     ranks, baseline_ranks = np.full((2, len(Side), len(facts)), MISS)
     if not len(seen):
         logger.warning("Every fact has a name that the model lacks. Are the columns in order?")
@@ -88,7 +88,9 @@ def evaluate_facts(
     baseline = CountingBaseline(knowledge.train, entities)
     baseline_ranks[:, is_seen] = rank_facts(baseline, seen, known).numpy(force=True)
     start = time.perf_counter()
-    ranks[:, is_seen] = rank_facts(scorer, seen, known).numpy(force=True)
+    ranks[:, is_seen] = (rank_facts(scorer, seen, known) if given is None else given).numpy(
+        force=True
+    )
     seconds = filter_seconds + time.perf_counter() - start
 
     def row(side: slice, chosen: NDArray[Any] | slice) -> Row:

@@ -4,7 +4,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from tercet.data.graph import KnowledgeGraph
+from tercet.data.graph import KnowledgeGraph, has_known_names
 from tercet.data.reading import SAMPLE_GRAPH, Reader, ReadingOptions, Source
 
 
@@ -22,7 +22,8 @@ def inspect(source: Source, **reading: Unpack[ReadingOptions]) -> dict[str, Any]
     graph = read(source, **reading)
     sizes = np.bincount(graph.ids[:, 1])
     splits = {
-        name: _counts(split) | {"unseen": int((split.ids_under(graph.names) < 0).any(1).sum())}
+        name: _counts(split)
+        | {"unseen": int((~has_known_names(split.ids_under(graph.names))).sum())}
         for name, split in (("valid", graph.valid), ("test", graph.test))
         if split is not None
     }

@@ -1,121 +1,112 @@
 """From facts to a trained model."""
 
-import logging
+import os
 import time
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from tercet.api.catalogue import model_class, model_name
+from tercet.api.catalogue import find_method
 from tercet.api.evaluation import evaluate_facts
+from tercet.api.holdout import Parts, labelled_false, part_facts
 from tercet.api.knowledge import Knowledge
 from tercet.api.model import Model
-from tercet.data.graph import KnowledgeGraph
+from tercet.api.rule_text import read_rules
+from tercet.data.graph import has_known_names
 from tercet.data.reading import Reader, ReadingOptions, Source
-from tercet.data.split import TooSparseError, choose_held_out
-from tercet.data.vocabulary import Ids
+from tercet.data.split import Marks
 from tercet.errors import SettingError
-from tercet.links.defaults import resolve_settings
+from tercet.links.evidence.index import PathIndex
 from tercet.links.factorized import Factorized
-from tercet.links.fitting import STOPPING_FACTS, fit_links, stop_on_mrr
-from tercet.links.models import DEFAULT_MODEL
+from tercet.links.fitting import STOPPING_FACTS
+from tercet.links.methods import DEFAULT_MODEL, METHODS
+from tercet.links.methods.evidence import PLANS
+from tercet.links.methods.job import Effort, Fitted, Job
+from tercet.links.predictor import Predictor
 from tercet.links.settings import checked_option
 from tercet.training.devices import choose_device
 
-logger = logging.getLogger(__name__)
-
-_HOLDOUT = 0.1
-_FEWEST_FACTS_TO_SPLIT = 20
-# With fewer validation facts, MRR is too noisy to stop on.
-_FEWEST_FACTS_TO_STOP = 50
+_MOST_HELD_OUT = 12_000
 
 
 def train(
     data: Source,
     model: str | type[Factorized] = DEFAULT_MODEL,
     *,
+    effort: Effort = "standard",
     holdout: float | None = None,
+    rules: str | os.PathLike[str] | None = None,
     device: str = "auto",
     progress: bool | None = None,
     **options: Any,
 ) -> Model:
     """Train a new model on anything that `read` takes, with its options too.
 
-    `options` are `seed`, `dim`, `epochs`, `negatives` and the others in docs/training.md; those
-    left out follow from the model and the graph. Giving `epochs` turns early stopping off.
-    `holdout` is the share of facts kept back for validation when `data` brings none.
+    `effort` is "quick", "standard" or "high". `options` are `seed`, `dim`, `epochs`, `negatives`
+    and the others in docs/training.md; those left out follow from the model and the graph. Giving
+    `epochs` turns early stopping off. `holdout` is the share of facts kept back for validation
+    when `data` brings none. `rules` is a file of rules for the model "plogicnet".
     """
-    kind, place = model_class(model), choose_device(device)
-    reading = {
-        name: options.pop(name) for name in ReadingOptions.__annotations__ if name in options
-    }
-    options = {name: checked_option(name, v) for name, v in options.items() if v is not None}
-    graph = Reader(**reading).graph(data, splits=["valid"])
-    facts, valid, dropped = _training_and_validation(graph, holdout, options.get("seed", 0))
-    seen = valid[(valid >= 0).all(1)]
-    knowledge = Knowledge(graph.names, *(torch.from_numpy(ids).to(place) for ids in (facts, seen)))
-    settings = resolve_settings(kind, knowledge.shape, options)
+    (name, fit), place, effort = find_method(model), choose_device(device), _checked_effort(effort)
+    if rules is not None and name != "plogicnet":
+        raise SettingError(f"rules has no effect with the model {name}. Use it with plogicnet.")
+    reading = {key: options.pop(key) for key in ReadingOptions.__annotations__ if key in options}
+    options = {key: checked_option(key, v) for key, v in options.items() if v is not None}
+    graph, seed = Reader(**reading).graph(data, splits=["valid"]), options.get("seed", 0)
+    given_rules = None if rules is None else read_rules(rules, graph.relations)
+    lessons = PLANS[effort].lessons
+    most = min(lessons, _MOST_HELD_OUT) if name == DEFAULT_MODEL else STOPPING_FACTS
+    parts = part_facts(graph, holdout, most, seed, for_reranker=name in METHODS)
+    is_seen = has_known_names(parts.valid)
+    facts, valid = (torch.from_numpy(ids).to(place) for ids in (parts.train, parts.valid[is_seen]))
+    knowledge = Knowledge(graph.names, facts, valid, rejoined=graph.valid is None)
+    is_used = _sample(len(is_seen), lessons if name in METHODS else len(is_seen), seed)
 
     start = time.perf_counter()
-    scorer = kind.create(knowledge.shape, settings.dim, settings.reciprocal, settings.seed, place)
-    stopping = None
-    if "epochs" not in options and len(seen) >= _FEWEST_FACTS_TO_STOP:
-        stopping = stop_on_mrr(scorer, knowledge.valid, knowledge.answers(), settings)
-    history = fit_links(scorer, knowledge.train, knowledge.shape, settings, stopping, progress)
-    epochs = len(history.epoch_seconds)
+    held = knowledge.placed(parts.valid[is_used & is_seen])
+    fitted = fit(Job(facts, held, knowledge.shape, options, effort, given_rules, progress))
+    validation = _validation(fitted, knowledge, parts, is_used)
+    predictor = Predictor.of(fitted, knowledge.placed(labelled_false(graph)), seed)
+    if knowledge.rejoined and len(valid):
+        predictor = predictor.over(PathIndex(knowledge.facts, knowledge.shape), seed)
     record = {
         "facts": len(facts),
         "rows_read": graph.rows_read,
         "dropped": dict(graph.dropped),
-        "epochs": epochs,
-        "best_epoch": stopping.best_epoch if stopping else epochs,
-        **asdict(history),
-        "checks": [{"epoch": e, "mrr": s} for e, s in stopping.scores.items()] if stopping else [],
-        "valid": _validation(scorer, knowledge, valid, dropped),
+        "effort": effort,
+        **fitted.record,
+        "valid": validation,
+        "calibration_error": predictor.calibration.error,
         "seconds": time.perf_counter() - start,
     }
-    description = {"model": model_name(kind), "settings": asdict(settings), "training": record}
-    return Model(scorer, knowledge, description)
+    settings = asdict(fitted.assessor.embedding.settings)
+    return Model(predictor, knowledge, {"model": name, "settings": settings, "training": record})
 
 
-def _training_and_validation(
-    graph: KnowledgeGraph, holdout: float | None, seed: int
-) -> tuple[Ids, Ids, dict[str, int]]:
-    """The two sets of facts, and the rows dropped from the second. It may hold -1 for names."""
-    if graph.valid is None:
-        held = _held_out(graph, holdout, seed)
-        return graph.ids[~held], graph.ids[held], {}
-    if holdout is not None:
-        raise SettingError("holdout does not apply, because the data has its own valid file.")
-    valid, dropped = graph.valid.ids_under(graph.names), dict(graph.valid.dropped)
-    in_train = valid.min(1) >= 0
-    in_train[in_train] = np.isin(graph.names.keys(valid[in_train]), graph.names.keys(graph.ids))
-    if count := int(in_train.sum()):
-        dropped["also in train"] = count
-        logger.warning("%d validation facts are also in train, and do not count.", count)
-    return graph.ids, valid[~in_train], dropped
+def _checked_effort(effort: Any) -> Effort:
+    if str(effort).lower() not in PLANS:
+        raise SettingError(f"effort must be one of {', '.join(PLANS)}, not {effort!r}.")
+    return cast(Effort, effort.lower())
 
 
-def _held_out(graph: KnowledgeGraph, holdout: float | None, seed: int) -> np.ndarray[Any, Any]:
-    if holdout is not None and holdout != 0:
-        return choose_held_out(graph.ids, holdout, seed)
-    if holdout is None:
-        reason = f"there are fewer than {_FEWEST_FACTS_TO_SPLIT}"
-        if len(graph) >= _FEWEST_FACTS_TO_SPLIT:
-            try:
-                return choose_held_out(graph.ids, min(_HOLDOUT, STOPPING_FACTS / len(graph)), seed)
-            except TooSparseError:
-                reason = "each is needed to keep one of its names in training"
-        logger.warning("No fact is held out, because %s. There are no validation metrics.", reason)
-    return np.zeros(len(graph), bool)
+def _sample(count: int, most: int, seed: int) -> Marks:
+    return np.random.default_rng(seed).permutation(count) < most
 
 
 def _validation(
-    scorer: Factorized, knowledge: Knowledge, valid: Ids, dropped: dict[str, int]
+    fitted: Fitted, knowledge: Knowledge, parts: Parts, is_used: Marks
 ) -> dict[str, Any] | None:
-    if not len(valid):
+    is_shown = is_used & parts.reported
+    if not is_shown.any():
         return None
-    before = Knowledge(knowledge.names, knowledge.train, knowledge.valid[:0])
-    return evaluate_facts(scorer, before, valid, dropped).to_dict()
+    is_seen = has_known_names(parts.valid)
+    others = knowledge.placed(parts.valid[is_seen & ~is_shown])
+    before = Knowledge(knowledge.names, knowledge.train, others)
+    ranks: Tensor | None = fitted.ranks
+    if ranks is not None:
+        ranks = ranks[:, torch.from_numpy(is_shown[is_used & is_seen])]
+    scorer = fitted.assessor.scorer
+    return evaluate_facts(scorer, before, parts.valid[is_shown], parts.dropped, ranks).to_dict()

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 import tercet
-from tercet.cli import data, training, using
+from tercet.cli import data, reasoning, training, using
 from tercet.cli.output import notice
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -20,6 +20,11 @@ for command in (
     using.evaluate,
     using.predict,
     using.score,
+    reasoning.explain,
+    reasoning.discover,
+    reasoning.audit,
+    reasoning.classify,
+    reasoning.rules,
     using.similar,
     training.models,
 ):

@@ -18,6 +18,8 @@ Data = Annotated[
 ModelFolder = Annotated[Path, Argument(metavar="DIR", help="A folder written by tercet train.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Top = Annotated[int, Option(help="How many rows to give.")]
+OneRelation = Annotated[str | None, Option("--relation", help="Only this relation.")]
+Explain = Annotated[bool, Option("--explain", help="Give the best reasons for each row.")]
 Device = Annotated[str, Option(help="cpu, cuda or cuda:N. auto takes CUDA when present.")]
 Columns = Annotated[
     str | None,

@@ -20,6 +20,9 @@ _HEADINGS = {
     "hits_at_10": "Hits@10",
     "mean_rank": "mean rank",
     "baseline_mrr": "counting MRR",
+    "f1": "F1",
+    "auc": "AUC",
+    "calibration_error": "calibration error",
 }
 # Labels come from files, and must not be able to drive the terminal.
 _CONTROL = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
@@ -55,14 +58,24 @@ def print_frame(frame: "pd.DataFrame", as_json: bool) -> None:
 def print_table(rows: Sequence[Row]) -> None:
     """Aligned columns, never cut or wrapped, so that a label can be copied whole."""
     columns = []
-    for name in rows[0]:
+    for name in (name for name in rows[0] if name != "reasons"):
         cells = [_HEADINGS.get(name, name), *(_cell(name, row.get(name)) for row in rows)]
         width = min(max(map(cell_len, cells)), _WIDEST_PADDING)
         is_number = any(type(row.get(name)) in (int, float) for row in rows)
         gaps = [" " * (width - cell_len(cell)) for cell in cells]
         pairs = zip(gaps, cells, strict=True) if is_number else zip(cells, gaps, strict=True)
         columns.append([left + right for left, right in pairs])
-    print("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
+    for line, row in zip(zip(*columns, strict=True), [{}, *rows], strict=True):
+        print("  ".join(line).rstrip())
+        print_reasons(row.get("reasons", []), indent="    ")
+
+
+def print_reasons(reasons: Sequence[Mapping[Any, Any]], indent: str = "") -> None:
+    for reason in reasons:
+        counts = f"{reason['support']:,} of {reason['cases']:,}"
+        lines = [f"{reason['confidence']:.2f}  {reason['rule']}  ({counts})"]
+        lines += [f"      {head}  {relation}  {tail}" for head, relation, tail in reason["facts"]]
+        print("\n".join(indent + harmless(line) for line in lines))
 
 
 def print_metrics(evaluation: Row, title: str) -> None:
@@ -89,6 +102,8 @@ def _none_for_nan(value: Any) -> Any:
 
 
 def _cell(name: str, value: Any) -> str:
+    if name in ("verdict", "label"):
+        return "true" if value else "false"
     if value is None or isinstance(value, bool):
         return "yes" if value else ""
     if isinstance(value, int):

@@ -18,6 +18,9 @@ def train(
     context: Context,
     data: Data,
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The model's folder.")],
+    effort: Annotated[
+        str, Option(help="quick, standard or high: time against accuracy.")
+    ] = "standard",
     model: Annotated[str | None, Option(help="A name from tercet models.")] = None,
     dim: Annotated[int | None, Option(help="Real numbers in an entity's vector.")] = None,
     epochs: Annotated[int | None, Option(help="Run exactly this many, with no stopping.")] = None,
@@ -32,6 +35,7 @@ def train(
     header: Header = None,
     separator: Separator = None,
     encoding: Encoding = "utf-8",
+    rules: Annotated[Path | None, _advanced("Your own rules, for plogicnet.")] = None,
     sampling: Annotated[str | None, _advanced("Negatives: shared, own or all.")] = None,
     corrupt: Annotated[
         str | None, _advanced("For own negatives: uniform, bernoulli, head, tail, relation or any.")
@@ -95,9 +99,10 @@ def _print_run(model: "tercet.Model") -> None:
     kept = f", kept epoch {run['best_epoch']}" if run["best_epoch"] != run["epochs"] else ""
     print(
         f"Trained {model.name} on {run['facts']:,} facts ({len(model.entities):,} entities, "
-        f"{len(model.relations):,} relations): "
-        f"{run['epochs']} epochs in {run['seconds']:.1f} s{kept}"
+        f"{len(model.relations):,} relations) in {run['seconds']:.1f} s: {run['epochs']} epochs{kept}"
     )
+    if evidence := run.get("evidence"):
+        print(f"Mined {evidence['rules']:,} rules of up to {evidence['path_length']} steps")
     if run["dropped"]:
         print(f"Rows dropped: {counts(run['dropped'])}")
     if run["valid"]:

@@ -6,7 +6,17 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import tercet
-from tercet.cli.options import Columns, Device, Encoding, Header, Json, ModelFolder, Separator, Top
+from tercet.cli.options import (
+    Columns,
+    Device,
+    Encoding,
+    Explain,
+    Header,
+    Json,
+    ModelFolder,
+    Separator,
+    Top,
+)
 from tercet.cli.output import print_frame, print_json, print_metrics, print_table
 
 
@@ -45,12 +55,14 @@ def predict(
     tail: Annotated[str | None, Option(help="The entity that the fact leads to.")] = None,
     top: Top = 10,
     include_known: Annotated[bool, Option("--include-known", help="List known facts too.")] = False,
+    explain: Explain = False,
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
     """Suggest new facts. Give two of head, relation and tail; the third is predicted."""
     model = tercet.load(folder, device=device)
-    print_frame(model.predict(head, relation, tail, top, include_known=include_known), as_json)
+    found = model.predict(head, relation, tail, top, include_known=include_known, explain=explain)
+    print_frame(found, as_json)
 
 
 def score(

@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from tercet.data.headers import ROLES
 from tercet.data.rows import Rows
@@ -55,8 +58,16 @@ class Names:
         return tuple(map(len, self.by_column))
 
 
-def triples_frame(triples: Sequence[pa.Array | pa.ChunkedArray]) -> pd.DataFrame:
-    frame: pd.DataFrame = pa.table(list(triples), names=ROLES).to_pandas(use_threads=False)
+def has_known_names(triples: Ids) -> NDArray[np.bool_]:
+    """Which of the triples from `Names.ids_of` hold no -1."""
+    return np.asarray((triples >= 0).all(1))
+
+
+def triples_frame(
+    triples: Sequence[pa.Array | pa.ChunkedArray], **more: NDArray[Any]
+) -> pd.DataFrame:
+    table = pa.table([*triples, *more.values()], names=[*ROLES, *more])
+    frame: pd.DataFrame = table.to_pandas(use_threads=False)
     return frame
 
 
@@ -65,6 +76,7 @@ class KnowledgeGraph:
     """Facts as read. `rows_read` is `len(graph)` plus the counts in `dropped`.
 
     A folder of splits gives its training graph, with the others as `valid` and `test`.
+    Rows labelled false are no facts, and are kept apart as `false`.
     """
 
     names: Names
@@ -72,6 +84,7 @@ class KnowledgeGraph:
     dropped: Mapping[str, int] = field(default_factory=dict)
     valid: "KnowledgeGraph | None" = None
     test: "KnowledgeGraph | None" = None
+    false: "KnowledgeGraph | None" = None
 
     @classmethod
     def from_rows(cls, rows: Rows) -> "KnowledgeGraph":
@@ -83,7 +96,10 @@ class KnowledgeGraph:
             raise DataError(f"{rows.source} holds no {'true ' if len(rows) else ''}facts.")
         graph = cls.from_triples(triples)
         lost = Counter({"labelled false": len(rows) - count, "duplicate": count - len(graph)})
-        return cls(graph.names, graph.ids, dict(rows.dropped + lost))
+        false = None
+        if count < len(rows):
+            false = cls.from_triples([c.filter(pc.invert(rows.is_true)) for c in rows.triples])
+        return cls(graph.names, graph.ids, dict(rows.dropped + lost), false=false)
 
     @classmethod
     def from_triples(cls, triples: Sequence[pa.ChunkedArray]) -> "KnowledgeGraph":

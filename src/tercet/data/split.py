@@ -11,12 +11,14 @@ from tercet.errors import DataError, SettingError
 
 logger = logging.getLogger(__name__)
 
+Marks = NDArray[np.bool_]
+
 
 class TooSparseError(DataError):
     """Every fact is the last to mention one of its names."""
 
 
-def choose_held_out(facts: Ids, share: float, seed: int) -> NDArray[np.bool_]:
+def choose_held_out(facts: Ids, share: float, seed: int) -> Marks:
     """Mark about `share` of the facts, which are sorted, so input order plays no part.
 
     Every entity and relation keeps a fact. A fact and its mirror image stay together, because
@@ -25,13 +27,8 @@ def choose_held_out(facts: Ids, share: float, seed: int) -> NDArray[np.bool_]:
     if not isinstance(share, Real) or not 0 < share < 1:
         raise SettingError(f"The share to hold out must lie between 0 and 1, not {share!r}.")
     heads, relations, tails = facts.T
-    ends = np.minimum(heads, tails), np.maximum(heads, tails)
-    entity_count, relation_count = int(ends[1].max()) + 1, int(relations.max()) + 1
-    _, pair_of_fact, sizes = np.unique(
-        (ends[0] * relation_count + relations) * entity_count + ends[1],
-        return_inverse=True,
-        return_counts=True,
-    )
+    entity_count, relation_count = int(facts[:, ::2].max()) + 1, int(relations.max()) + 1
+    pair_of_fact, sizes = _mirror_pairs(facts)
     turn_of_pair = np.random.default_rng(seed).permutation(len(sizes))
     turns = turn_of_pair[pair_of_fact]
 
@@ -54,3 +51,25 @@ def choose_held_out(facts: Ids, share: float, seed: int) -> NDArray[np.bool_]:
             "Holding out %d facts, not %d: the others keep entities in training.", possible, wanted
         )
     return is_held[turns]
+
+
+def part_mirrors(facts: Ids, is_held: Marks, seed: int) -> tuple[Marks, Marks]:
+    """Give back one fact from half of the held-out mirror pairs.
+
+    A reranker must meet facts whose mirror is known, or it would learn to reject them. The
+    results mark the facts still held out, and those of them whose mirror has gone back.
+    """
+    pair_of_fact, sizes = _mirror_pairs(facts)
+    draws = np.random.default_rng(seed).integers(4, size=len(sizes))[pair_of_fact]
+    is_parted = is_held & (sizes[pair_of_fact] == 2) & (draws < 2)
+    goes_back = is_parted & ((facts[:, 0] < facts[:, 2]) == (draws == 0))
+    return is_held & ~goes_back, is_parted & ~goes_back
+
+
+def _mirror_pairs(facts: Ids) -> tuple[Ids, Ids]:
+    """A number that each fact shares with its mirror image, and how many facts have each."""
+    heads, relations, tails = facts.T
+    low, high = np.minimum(heads, tails), np.maximum(heads, tails)
+    keys = (low * (relations.max() + 1) + relations) * (high.max() + 1) + high
+    _, pair_of_fact, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    return pair_of_fact, sizes

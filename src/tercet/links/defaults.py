@@ -17,9 +17,12 @@ _RATES = {"adagrad": 0.1, "row-adagrad": 0.1, "adam": 0.01, "sgd": 0.1}
 _CLOSED_WORLD_SCORES = 1 << 24
 
 
-def resolve_settings(model: type[Factorized], shape: GraphShape, options: Options) -> Settings:
+def resolve_settings(
+    model: type[Factorized], shape: GraphShape, options: Options, recipe: Options | None = None
+) -> Settings:
+    """A `recipe` replaces some of the model's defaults. The user's `options` replace both."""
     given = {name: checked_option(name, value) for name, value in options.items()}
-    values = _general(shape) | model.defaults(shape)
+    values = _general(shape) | model.defaults(shape) | dict(recipe or {})
     values |= _following(given, values, model, shape) | given
     settings = Settings(**{name: checked_option(name, value) for name, value in values.items()})
     _refuse_idle_options(settings, given)

@@ -134,6 +134,21 @@ class Factorized:
                 candidates = torch.cat([candidates, candidates[-1:].expand(width - real, -1)])
             yield self.compare(vectors, relations, candidates, None)[:, :real]
 
+    def score_listed(self, queries: Queries, candidates: Tensor) -> Tensor:
+        """`score_own` for many candidates: in float32, and with no copy of their vectors."""
+        relations = self.relations_of(queries.relations)
+        vectors = self.query(self.entities[queries.anchors], relations)
+        return self.compare(vectors, relations, self.entities.values, candidates)
+
+    def mirrored(self) -> Self:
+        """The model that scores a triple as this one does when it is asked from the other end."""
+        tables = {name: table.values for name, table in self.relations.items()}
+        if self.reciprocal:
+            opposite = torch.arange(len(next(iter(tables.values())))) ^ 1
+            tables = {name: values[opposite] for name, values in tables.items()}
+            tables |= self.invert(tables)
+        return type(self)(self.entities.values, tables, self.reciprocal)
+
     def score_own(self, queries: Queries, candidates: Tensor) -> Tensor:
         # In float64, differences between batch layouts vanish in the final rounding.
         relations = self.relations_of(queries.relations, torch.float64)

@@ -1,5 +1,7 @@
 """Training a factorized model on numbered facts."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -12,9 +14,11 @@ from tercet.links.shape import GraphShape
 from tercet.training.loop import History, fit
 from tercet.training.optimiser import RowOptimiser
 from tercet.training.stopping import EarlyStopping
+from tercet.training.tables import RowTable
 
 STOPPING_FACTS = 3000
 _VALIDATIONS = 10
+_LAYER_PACE = 0.1
 
 
 def fit_links(
@@ -25,16 +29,23 @@ def fit_links(
     stopping: EarlyStopping | None = None,
     progress: bool | None = False,
 ) -> History:
-    paces = [settings.relation_rate * model.relation_rates.get(name, 1) for name in model.relations]
-    rates = [settings.learning_rate * pace for pace in (1, *paces)]
     return fit(
         LinkObjective(model, facts, shape, settings),
-        RowOptimiser(settings.optimiser, model.tables(), rates),
+        link_optimiser(model, settings),
         settings.epochs,
         decay=settings.decay,
         stopping=stopping,
         progress=progress,
     )
+
+
+def link_optimiser(
+    model: Factorized, settings: Settings, layers: Sequence[RowTable] = ()
+) -> RowOptimiser:
+    """Dense `layers` learn beside the model's tables, and slowly, since every step moves them."""
+    paces = [settings.relation_rate * model.relation_rates.get(name, 1) for name in model.relations]
+    rates = [settings.learning_rate * pace for pace in (1, *paces, *[_LAYER_PACE] * len(layers))]
+    return RowOptimiser(settings.optimiser, [*model.tables(), *layers], rates)
 
 
 def stop_on_mrr(

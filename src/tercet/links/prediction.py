@@ -1,16 +1,14 @@
-"""Scores of single facts, the best answers to one query, and similar entities."""
+"""Exact scores of single facts, and similar entities."""
 
 import torch
 from torch import Tensor
 
 from tercet.links.factorized import Factorized
 from tercet.links.ranking import require_finite
-from tercet.links.scorer import LinkScorer, Queries, Side, ask
+from tercet.links.scorer import LinkScorer, Side, ask
 
 _CHUNK_FACTS = 2048
 _CHUNK_RELATIONS = 64
-# Tiles are scored in float32, so anyone this close to the cut may really belong above it.
-_ROUNDING = 1e-4
 
 
 @torch.no_grad()
@@ -27,37 +25,6 @@ def score_facts(scorer: LinkScorer, facts: Tensor, side: Side | None) -> Tensor:
             scores[rows] = scorer.score_own(queries, answers[:, None])[:, 0]
     require_finite(scores)
     return scores
-
-
-@torch.no_grad()
-def best_facts(
-    scorer: LinkScorer, pattern: Tensor, count: int, known: Tensor, top: int
-) -> tuple[Tensor, Tensor]:
-    """The best facts, with their scores, that fill the one -1 in `pattern` and are not `known`.
-
-    `count` is how many entities or relations could fill it. Equal scores keep the order of ids.
-    """
-    gap = int(pattern.argmin())
-    side = (Side.HEAD, None, Side.TAIL)[gap]
-    first, second = (column for column in range(3) if column != gap)
-    matches = (known[:, first] == pattern[first]) & (known[:, second] == pattern[second])
-    is_new = torch.ones(count, dtype=torch.bool, device=pattern.device)
-    is_new[known[matches, gap]] = False
-    fillers = is_new.nonzero()[:, 0]
-    if side is not None and len(fillers) > top:
-        fillers = _shortlist(scorer, ask(pattern[None], side)[0], fillers, top)
-    facts = pattern.repeat(len(fillers), 1)
-    facts[:, gap] = fillers
-    scores, order = score_facts(scorer, facts, side).sort(descending=True, stable=True)
-    return facts[order[:top]], scores[:top]
-
-
-def _shortlist(scorer: LinkScorer, query: Queries, candidates: Tensor, top: int) -> Tensor:
-    scores = torch.cat(list(scorer.score_all(query)), 1)[0]
-    require_finite(scores)
-    scores = scores[candidates]
-    cut = scores.topk(top).values[-1]
-    return candidates[scores >= cut - _ROUNDING * (1 + cut.abs())]
 
 
 def nearest_entities(model: Factorized, entity: int, top: int) -> tuple[Tensor, Tensor]:

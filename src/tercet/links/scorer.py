@@ -7,6 +7,8 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor
 
+_BLOCK_SCORES = 1 << 22
+
 
 class Side(IntEnum):
     """The end of a fact that a query asks for."""
@@ -48,3 +50,14 @@ class LinkScorer(Protocol):
 
     def score_own(self, queries: Queries, candidates: Tensor) -> Tensor:
         """[B, K] scores of each query's own candidates, whatever else is in the batch."""
+
+
+def query_blocks(count: int, entities: int) -> list[slice]:
+    """Ranges of queries that are few enough to hold several scores for every entity."""
+    size = min(max(_BLOCK_SCORES // entities, 8), 256)
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def all_scores(scorer: LinkScorer, queries: Queries) -> Tensor:
+    tiles = list(scorer.score_all(queries))
+    return tiles[0] if len(tiles) == 1 else torch.cat(tiles, 1)

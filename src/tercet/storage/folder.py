@@ -24,7 +24,7 @@ from safetensors.numpy import load_file, save_file
 from tercet.errors import ModelFolderError
 
 FORMAT = "tercet-model"
-VERSION = 1
+VERSION = 2
 MANIFEST = "tercet.json"
 
 _LOCK = ".tercet.lock"
@@ -41,6 +41,7 @@ class Contents:
     description: Mapping[str, Any]
     arrays: Mapping[str, Arrays]
     tables: Mapping[str, pa.Table]
+    version: int = VERSION
 
 
 def check_destination(folder: Path) -> None:
@@ -85,10 +86,10 @@ def read_folder(folder: Path) -> Contents:
             raise damaged(folder, f"{MANIFEST} cannot be read")
         state = f"has no {MANIFEST}, so it is not a model" if folder.exists() else "does not exist"
         raise ModelFolderError(f"{folder} {state}. Make one with: tercet train DATA -o {folder}")
-    if manifest.get("version") != VERSION:
+    if manifest.get("version") not in range(1, VERSION + 1):
         raise ModelFolderError(
             f"{folder} has format version {manifest.get('version')}, and this Tercet reads "
-            f"version {VERSION}. Upgrade Tercet."
+            f"up to version {VERSION}. Upgrade Tercet."
         )
     arrays, tables = {}, {}
     try:
@@ -100,7 +101,7 @@ def read_folder(folder: Path) -> Contents:
                 tables[part] = parquet.ParquetFile(path).read(use_threads=False)
             else:
                 arrays[part] = load_file(path)
-        return Contents(manifest["description"], arrays, tables)
+        return Contents(manifest["description"], arrays, tables, manifest["version"])
     except OSError as fault:
         raise damaged(folder, str(fault)) from None
     except (KeyError, TypeError, AttributeError, ValueError, SafetensorError) as fault:

@@ -29,6 +29,10 @@ class RowTable:
             self._lookups.append((ids, rows.requires_grad_()))
         return rows
 
+    def whole(self) -> Tensor:
+        """Every row, for a table that is a small dense layer."""
+        return self[torch.arange(len(self), device=self.values.device)]
+
     def take_gradients(self) -> list[tuple[Tensor, Tensor]]:
         """The ids and flat gradient rows of each lookup since the last call."""
         lookups, self._lookups = self._lookups, []

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tercet.kernels.loops import (
+        clues,
+        joins,
         known,
+        mining,
         norms,
         pairs,
         products,
@@ -17,7 +20,20 @@ if TYPE_CHECKING:
         updates,
     )
 
-__all__ = ["known", "norms", "pairs", "products", "ranks", "rows", "softmax", "tiles", "updates"]
+__all__ = [
+    "clues",
+    "joins",
+    "known",
+    "mining",
+    "norms",
+    "pairs",
+    "products",
+    "ranks",
+    "rows",
+    "softmax",
+    "tiles",
+    "updates",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -30,6 +30,13 @@ def helper(function: Callable[..., Any]) -> Any:
     return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
+def routine(function: Callable[..., Any]) -> Any:
+    """Compile a function that loops call and that is too long to inline."""
+    return numba.njit(cache=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(
+        function
+    )
+
+
 def serial_loop(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a one-thread loop. Callers pass tensors where it takes arrays."""
     compiled = numba.njit(cache=True, **_OPTIONS)(function)

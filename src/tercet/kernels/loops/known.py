@@ -7,7 +7,7 @@ from tercet.kernels.loops.compiling import Array, helper, parallel_loop
 
 
 @helper
-def _first_not_below(keys: Array, start: int, stop: int, key: int) -> int:
+def first_not_below(keys: Array, start: int, stop: int, key: int) -> int:
     count = stop - start
     while count > 1:
         half = count >> 1
@@ -19,11 +19,11 @@ def _first_not_below(keys: Array, start: int, stop: int, key: int) -> int:
 @helper
 def span(keys: Array, base: int, entities: int) -> tuple[int, int]:
     """Where the answers of one query lie in `keys`."""
-    start = _first_not_below(keys, 0, len(keys), base)
+    start = first_not_below(keys, 0, len(keys), base)
     reach = 1
     while start + reach < len(keys) and keys[start + reach] < base + entities:
         reach *= 4
-    return start, _first_not_below(keys, start, min(start + reach, len(keys)), base + entities)
+    return start, first_not_below(keys, start, min(start + reach, len(keys)), base + entities)
 
 
 @helper
@@ -31,7 +31,7 @@ def _mark_by_search(
     keys: Array, start: int, stop: int, base: int, candidates: Array, marks: Array
 ) -> None:
     for j in range(len(candidates)):
-        place = _first_not_below(keys, start, stop, base + candidates[j])
+        place = first_not_below(keys, start, stop, base + candidates[j])
         marks[j] = place < stop and keys[place] == base + candidates[j]
 
 

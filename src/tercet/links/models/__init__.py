@@ -11,7 +11,6 @@ from tercet.links.models.transe import TransE, TransEL1
 from tercet.links.models.transh import TransH
 from tercet.links.models.transr import TransR
 
-DEFAULT_MODEL = "complex"
 MODELS: dict[str, type[Factorized]] = {
     "complex": ComplEx,
     "distmult": DistMult,

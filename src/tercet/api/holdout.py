@@ -1,0 +1,71 @@
+"""Parting a user's facts into those that train and those that validate."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+
+from tercet.data.graph import KnowledgeGraph, has_known_names
+from tercet.data.split import Marks, TooSparseError, choose_held_out, part_mirrors
+from tercet.data.vocabulary import Ids
+from tercet.errors import SettingError
+
+logger = logging.getLogger(__name__)
+
+_HOLDOUT = 0.1
+_FEWEST_FACTS_TO_SPLIT = 20
+
+
+class Parts(NamedTuple):
+    """`valid` may hold -1 for names. Only those that are `reported` count in the figures."""
+
+    train: Ids
+    valid: Ids
+    reported: Marks
+    dropped: dict[str, int]
+
+
+def part_facts(
+    graph: KnowledgeGraph, holdout: float | None, most: int, seed: int, *, for_reranker: bool
+) -> Parts:
+    """With no `holdout` and no valid file, a tenth is held out, and at `most` so many."""
+    if graph.valid is None:
+        held, lone = _held_out(graph, holdout, most, seed), np.zeros(len(graph), bool)
+        if for_reranker:
+            held, lone = part_mirrors(graph.ids, held, seed)
+        return Parts(graph.ids[~held], graph.ids[held], ~lone[held], {})
+    if holdout is not None:
+        raise SettingError("holdout does not apply, because the data has its own valid file.")
+    valid, dropped = graph.valid.ids_under(graph.names), dict(graph.valid.dropped)
+    in_train = has_known_names(valid)
+    in_train[in_train] = np.isin(graph.names.keys(valid[in_train]), graph.names.keys(graph.ids))
+    if count := int(in_train.sum()):
+        dropped["also in train"] = count
+        logger.warning("%d validation facts are also in train, and do not count.", count)
+    return Parts(graph.ids, valid[~in_train], np.ones(len(valid) - count, bool), dropped)
+
+
+def labelled_false(graph: KnowledgeGraph) -> Ids:
+    """The triples that the train and valid files label false, where the graph has their names."""
+    splits = (split.false for split in (graph, graph.valid) if split is not None)
+    ids = [split.ids_under(graph.names) for split in splits if split is not None]
+    false = np.concatenate([graph.ids[:0], *ids])
+    return false[has_known_names(false)]
+
+
+def _held_out(graph: KnowledgeGraph, holdout: float | None, most: int, seed: int) -> Marks:
+    if holdout is not None and holdout != 0:
+        return choose_held_out(graph.ids, holdout, seed)
+    if holdout is None:
+        reason = f"there are fewer than {_FEWEST_FACTS_TO_SPLIT}"
+        if len(graph) >= _FEWEST_FACTS_TO_SPLIT:
+            try:
+                return choose_held_out(graph.ids, min(_HOLDOUT, most / len(graph)), seed)
+            except TooSparseError:
+                reason = "each is needed to keep one of its names in training"
+        logger.warning(
+            "No fact is held out, because %s. There are no validation metrics, and probabilities "
+            "are not calibrated.",
+            reason,
+        )
+    return np.zeros(len(graph), bool)

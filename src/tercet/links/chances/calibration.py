@@ -1,0 +1,114 @@
+"""The probability that a suggestion is true, fitted on the suggestions of held-out queries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tercet.kernels.adjacency import Array
+from tercet.links.answers import KnownAnswers
+from tercet.links.chances.assessor import Assessment, Assessor
+from tercet.links.chances.discovery import propose
+from tercet.links.scorer import Side, ask, ask_both_sides, query_blocks
+from tercet.metrics.calibration import calibration_error, fit_logistic, sigmoid
+
+_TOP = 10
+_QUERIES = 2400
+_PROPOSALS = 1200
+# Until held-out facts say otherwise, an answer's probability is its share.
+_ASKED_PRIOR = (1.0, 1.0, 0.0, 0.0)
+_UNASKED_PRIOR = (1.0, 0.0)
+_PULL = 2.0
+
+
+class Fold(NamedTuple):
+    """Held-out facts, and a model that they did not fit."""
+
+    assessor: Assessor
+    facts: Tensor
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Logistic weights for an answer to a query that lacks one, and for a triple met unasked.
+
+    `error` is the calibration error of the first on `suggestions` that did not fit it.
+    """
+
+    asked: Sequence[float] = _ASKED_PRIOR
+    unasked: Sequence[float] = _UNASKED_PRIOR
+    suggestions: int = 0
+    error: float | None = None
+
+    def of_answers(self, answers: Assessment) -> Array:
+        return np.where(answers.is_known, 1.0, sigmoid(_asked_inputs(answers) @ self.asked))
+
+    def of_triples(self, tails: Assessment, heads: Assessment) -> Array:
+        return np.where(tails.is_known, 1.0, sigmoid(_unasked_inputs(tails, heads) @ self.unasked))
+
+
+def _asked_inputs(answers: Assessment) -> Array:
+    """Beta calibration (Kull et al. 2017) of the share, moved by how many answers are missing."""
+    share, several = answers.log_share, np.logaddexp(0, answers.log_missing)
+    return np.stack([share, -np.log(1e-4 - np.expm1(share)), several, np.ones_like(share)], 1)
+
+
+def _unasked_inputs(tails: Assessment, heads: Assessment) -> Array:
+    """The first column is the log odds that go with a reranked model's combined score."""
+    score = -(np.logaddexp(0, -tails.log_odds) + np.logaddexp(0, -heads.log_odds)) / 2
+    return np.stack([score - np.log(-np.expm1(score)), np.ones_like(score)], 1)
+
+
+def calibrate(whole: Assessor, folds: Sequence[Fold], seed: int) -> Calibration:
+    """`whole` is the model that will be used; each judgement comes from a fold's model."""
+    if not folds:
+        return Calibration()
+    held = KnownAnswers(torch.cat([fold.facts for fold in folds]), whole.index.entities)
+    random = torch.Generator().manual_seed(seed)
+    parts = [_suggestions(fold, held, _QUERIES // len(folds), random) for fold in folds]
+    inputs, outcomes, halves = (np.concatenate(columns) for columns in zip(*parts, strict=True))
+
+    def fit(rows: Array) -> Array:
+        return fit_logistic(inputs[rows], outcomes[rows], np.array(_ASKED_PRIOR), _PULL, rising=2)
+
+    crossed = np.where(halves, inputs @ fit(~halves), inputs @ fit(halves))
+    error = calibration_error(sigmoid(crossed), outcomes)
+    unasked = _fit_unasked(whole, folds, seed)
+    return Calibration(fit(halves | ~halves).tolist(), unasked.tolist(), len(outcomes), error)
+
+
+def _suggestions(
+    fold: Fold, held: KnownAnswers, most: int, random: torch.Generator
+) -> tuple[Array, Array, Array]:
+    """Inputs and outcomes for the best answers to a fold's queries, and a half for each query."""
+    bases = held.bases(ask_both_sides(fold.facts)[0]).unique()
+    queries = held.queries(bases[torch.randperm(len(bases), generator=random)[:most]])
+    parts = []
+    for block in query_blocks(len(queries.anchors), held.entities):
+        answers = fold.assessor.answer(queries.take(block))
+        rows, entities = answers.best_new(_TOP)
+        is_true = held.mark(queries.take(block).take(rows), entities[:, None])[:, 0]
+        labels = torch.stack([is_true, rows % 2 == 0]).numpy(force=True)
+        parts.append((_asked_inputs(answers.at(rows, entities)), *labels))
+    inputs, outcomes, halves = map(np.concatenate, zip(*parts, strict=True))
+    return inputs, outcomes, halves
+
+
+def _fit_unasked(whole: Assessor, folds: Sequence[Fold], seed: int) -> Array:
+    """On the triples that `discover` would consider, among queries chosen without the answers."""
+    triples = propose(whole, None, _PROPOSALS, _PROPOSALS, seed)
+    queries, tails = ask(triples, Side.TAIL)
+    owners = torch.arange(len(triples), device=triples.device) % len(folds)
+    is_true = torch.zeros_like(owners, dtype=torch.bool)
+    for number, fold in enumerate(folds):
+        is_own = KnownAnswers(fold.facts, whole.index.entities).mark(queries, tails[:, None])[:, 0]
+        owners[is_own], is_true[is_own] = number, True
+    inputs = np.empty((len(triples), len(_UNASKED_PRIOR)))
+    for number, fold in enumerate(folds):
+        mine = owners == number
+        inputs[mine.numpy(force=True)] = _unasked_inputs(*fold.assessor.assess_both(triples[mine]))
+    outcomes = is_true.numpy(force=True)
+    return fit_logistic(inputs, outcomes, np.array(_UNASKED_PRIOR), _PULL, rising=1)

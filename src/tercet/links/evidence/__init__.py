@@ -1,0 +1,1 @@
+"""What the graph itself says of a triple: its paths, the rules they follow, and analogies."""

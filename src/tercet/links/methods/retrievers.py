@@ -1,0 +1,63 @@
+"""The default model's embeddings: which kinds, how large, and how strongly penalised."""
+
+from dataclasses import replace
+from typing import Any
+
+from tercet.links.defaults import resolve_settings
+from tercet.links.factorized import Factorized
+from tercet.links.methods.job import FEWEST_FACTS_TO_JUDGE, Job, Record, fit_retriever
+from tercet.links.models.complex import ComplEx
+from tercet.links.models.rescal import RESCAL
+from tercet.links.models.transe import TransE
+from tercet.links.retrieval import Retriever
+from tercet.links.shape import GraphShape
+
+Recipe = dict[str, Any]
+
+# Penalties are compared on held-out facts while a run costs at most this many fact-epochs.
+_CHEAP_RUN = {"quick": 0, "standard": 600_000, "high": 2_000_000}
+_PENALTY_STEP = 2.5
+
+
+def fit_retrievers(job: Job) -> tuple[list[Retriever], Record]:
+    """The user's options go to the first retriever, and the record is of its run."""
+    (kind, recipe), *others = _recipes(job.shape, job.effort)
+    first, record = _fit_first(job, kind, recipe)
+    shared = {name: job.options[name] for name in ("seed", "epochs") if name in job.options}
+    retrievers = [first]
+    for kind, recipe in others:
+        settings = resolve_settings(kind, job.shape, shared, recipe)
+        retrievers.append(fit_retriever(job, kind, settings)[0])
+    return retrievers, record
+
+
+def _recipes(shape: GraphShape, effort: str) -> list[tuple[type[Factorized], Recipe]]:
+    """Embeddings of different families err differently, which is worth more than a larger one."""
+
+    def sized(dim: int, epochs: int, **others: Any) -> Recipe:
+        return {"dim": shape.dim(dim), "epochs": shape.epochs(epochs), **others}
+
+    quick_rate = {"learning_rate": 0.007 * shape.thinness}
+    if effort == "quick":
+        return [(ComplEx, sized(64, 3, negatives=128)), (TransE, sized(96, 4, **quick_rate))]
+    if effort == "standard":
+        return [(ComplEx, sized(192, 8, negatives=256)), (TransE, sized(128, 8, **quick_rate))]
+    return [(ComplEx, sized(512, 16)), (TransE, sized(256, 12)), (RESCAL, sized(128, 12))]
+
+
+def _fit_first(job: Job, kind: type[Factorized], recipe: Recipe) -> tuple[Retriever, Record]:
+    """Where runs are cheap, also try a weaker or a stronger penalty, and keep the best."""
+    settings = resolve_settings(kind, job.shape, job.options, recipe)
+    best = fit_retriever(job, kind, settings)
+    is_cheap = settings.epochs * job.shape.facts <= _CHEAP_RUN[job.effort]
+    is_free = job.options.keys() <= {"seed"} and len(job.held) >= 4 * FEWEST_FACTS_TO_JUDGE
+    for factor in (1 / _PENALTY_STEP, _PENALTY_STEP) if is_cheap and is_free else ():
+        other = replace(settings, penalty_weight=settings.penalty_weight * factor)
+        trial = fit_retriever(job, kind, other)
+        if _best_check(trial[1]) > _best_check(best[1]):
+            return trial
+    return best
+
+
+def _best_check(record: Record) -> float:
+    return float(max(check["mrr"] for check in record["checks"]))

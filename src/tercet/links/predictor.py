@@ -1,0 +1,132 @@
+"""A trained model over ids: scores with their probabilities, and the best new facts."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import logsigmoid
+
+from tercet.kernels.adjacency import Array
+from tercet.links.chances.assessor import Assessor
+from tercet.links.chances.calibration import Calibration, calibrate
+from tercet.links.chances.classifier import Classifier, classifier_from_held_out
+from tercet.links.chances.discovery import propose
+from tercet.links.evidence.index import PathIndex
+from tercet.links.methods.job import Fitted
+from tercet.links.prediction import score_facts
+from tercet.links.scorer import Side, ask
+
+# Tiles are scored in float32, so anyone this close to the cut may really belong above it.
+_ROUNDING = 1e-4
+_RELATIONS_A_ROUND = 8
+_DISCOVERY_QUERIES, _DISCOVERY_TRIPLES = 10_000, 2_000
+
+
+class Scored(NamedTuple):
+    triples: Array
+    score: Array
+    probability: Array
+
+    def take(self, rows: Array) -> "Scored":
+        return Scored(*(column[rows] for column in self))
+
+    def best(self, top: int) -> "Scored":
+        """Equal scores keep their order."""
+        return self.take(np.argsort(-self.score, kind="stable")[:top])
+
+
+@dataclass(frozen=True)
+class Predictor:
+    assessor: Assessor
+    calibration: Calibration
+    classifier: Classifier | None
+
+    @classmethod
+    def of(cls, fitted: Fitted, false: Tensor, seed: int) -> "Predictor":
+        """Fit the probabilities. `false` holds any triples that the user has labelled so."""
+        calibration = calibrate(fitted.assessor, fitted.folds, seed)
+        return cls(
+            fitted.assessor, calibration, classifier_from_held_out(fitted.folds, false, seed)
+        )
+
+    def over(self, index: PathIndex, seed: int) -> "Predictor":
+        return replace(self, assessor=self.assessor.over(index, seed))
+
+    def score(self, triples: Tensor, side: Side | None) -> Scored:
+        if side is None:
+            tails, heads = self.assessor.assess_both(triples)
+            scores, chances = (
+                (tails.score + heads.score) / 2,
+                self.calibration.of_triples(tails, heads),
+            )
+        else:
+            answers = self.assessor.assess(triples, side)
+            scores, chances = answers.score, self.calibration.of_answers(answers)
+        return self._scored(triples, side, scores, chances)
+
+    def best_entities(self, pattern: Tensor, hidden: Tensor | None, top: int) -> Scored:
+        """The best triples that fill the -1 at one end of `pattern`.
+
+        Unless `hidden` is None, they are neither among those facts nor in the graph.
+        """
+        gap = int(pattern.argmin())
+        side = Side.TAIL if gap else Side.HEAD
+        answers = self.assessor.answer(ask(pattern[None], side)[0])
+        fillers = _fillers(pattern, answers.log_shares[0] == torch.inf, hidden)
+        if len(fillers) > top:
+            scores = answers.scores[0, fillers]
+            cut = scores.topk(top).values[-1]
+            fillers = fillers[scores >= cut - _ROUNDING * (1 + cut.abs())]
+        found = answers.at(torch.zeros_like(fillers), fillers)
+        chances = self.calibration.of_answers(found)
+        return self._scored(_filled(pattern, fillers), side, found.score, chances).best(top)
+
+    def best_relations(self, pattern: Tensor, hidden: Tensor | None, top: int) -> Scored:
+        """As `best_entities`, for a -1 in the middle."""
+        assessor = self.assessor
+        every = _filled(pattern, torch.arange(assessor.index.width // 2, device=pattern.device))
+        is_fact = torch.from_numpy(assessor.index.holds(every.numpy(force=True))).to(every.device)
+        fillers = _fillers(pattern, is_fact, hidden)
+        if assessor.rerank is None:
+            bounds = score_facts(assessor.scorer, every[fillers], None)
+        else:
+            # No share passes 1, so the missing answers bound a score without a search.
+            missing = [assessor.gaps.log_missing(*ask(every, side)[0]) for side in Side]
+            bounds = logsigmoid(torch.stack(missing)).mean(0).masked_fill(is_fact, 0)[fillers]
+        bounds, order = bounds.sort(descending=True, stable=True)
+        triples, done = every[fillers[order]], max(top, _RELATIONS_A_ROUND)
+        found = self.score(triples[:done], None).best(top)
+        while done < len(triples) and bounds[done] + _ROUNDING >= found.score[-1]:
+            more, done = self.score(triples[done : 2 * done], None), 2 * done
+            found = Scored(*map(np.concatenate, zip(found, more, strict=True))).best(top)
+        return found
+
+    def discover(self, relation: int | None, hidden: Tensor, top: int) -> Scored:
+        """The likeliest triples that are neither in the graph nor among the `hidden` facts."""
+        count, index = max(_DISCOVERY_TRIPLES, 3 * top), self.assessor.index
+        triples = propose(self.assessor, relation, max(_DISCOVERY_QUERIES, top), count)
+        keys, avoided = (index.fact_keys(facts.numpy(force=True)) for facts in (triples, hidden))
+        found = self.score(triples[torch.from_numpy(~np.isin(keys, avoided))], None)
+        return found.take(np.argsort(-found.probability, kind="stable")[:top])
+
+    def _scored(self, triples: Tensor, side: Side | None, scores: Array, chances: Array) -> Scored:
+        if self.assessor.rerank is None:
+            scores = score_facts(self.assessor.scorer, triples, side).double().numpy(force=True)
+        return Scored(triples.numpy(force=True), scores, chances)
+
+
+def _fillers(pattern: Tensor, is_fact: Tensor, hidden: Tensor | None) -> Tensor:
+    if hidden is None:
+        return torch.arange(len(is_fact), device=pattern.device)
+    matches = ((hidden == pattern) | (pattern < 0)).all(1)
+    return (
+        is_fact.logical_not()
+        .index_fill_(0, hidden[matches, pattern.argmin()], False)
+        .nonzero()[:, 0]
+    )
+
+
+def _filled(pattern: Tensor, fillers: Tensor) -> Tensor:
+    return torch.where(pattern < 0, fillers[:, None], pattern)
