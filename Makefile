@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The folder that holds the benchmark graphs, each as a folder of splits: see docs/benchmarks.md.
 DATA ?= ../shared/data
 
-.PHONY: demo test lint bench accuracy
+.PHONY: demo test lint bench accuracy default-model
 
 demo: .venv/.installed
 	$(BIN)/tercet demo
@@ -22,6 +22,9 @@ bench: .venv/.installed
 
 accuracy: .venv/.installed
 	$(BIN)/python -m benchmarks.accuracy $(DATA) $(ARGS)
+
+default-model: .venv/.installed
+	$(BIN)/python -m benchmarks.default_model $(DATA) $(ARGS)
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

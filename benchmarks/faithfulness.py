@@ -7,9 +7,25 @@ import numpy as np
 import torch
 
 import tercet
+from benchmarks.report import print_heading, print_row
+from benchmarks.shelf import Shelf
 from tercet.links.evidence.index import PathIndex
 from tercet.links.gaps import Gaps
 from tercet.links.rerank import Rerank
+
+QUERIES, REASONS = 100, 3
+
+
+def faithfulness(shelf: Shelf) -> None:
+    columns = ("Graph", "Answers", "Without the cited facts", "Without others", "Cited cost more")
+    print_heading("The mean fall in the best answer's score", columns)
+    for graph in ("fb15k-237", "wn18rr", "codex-s"):
+        model = shelf.run(graph).load()
+        asked = shelf.test_facts(graph, model)[:QUERIES]
+        best = [(h, r, model.predict(h, r, top=1)["tail"][0]) for h, r, _ in asked]
+        cited, others = np.array(score_drops(model, best, REASONS, seed=0)).T
+        means = (f"{drops.mean():.2f}" for drops in (cited, others))
+        print_row(graph, len(cited), *means, f"{(cited > others).mean():.0%}")
 
 
 def score_without(model: tercet.Model, triple: np.ndarray, is_removed: np.ndarray) -> float:

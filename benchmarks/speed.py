@@ -97,7 +97,7 @@ def shared(folder: Path, _: list[str]) -> None:
 def start_up(folder: Path, _: list[str]) -> None:
     print_heading(f"Whole commands, median of {COLD_RUNS} runs", ("Command", "Seconds", "Peak MB"))
     with tempfile.TemporaryDirectory() as model:
-        run_tercet("train", folder, "-o", model, "--epochs", 1, "--json")
+        run_tercet("train", folder, "-o", model, "--model", "complex", "--epochs", 1, "--json")
         summary = json.loads(run_tercet("inspect", folder, "--json").output)
         relation = next(iter(summary["facts_by_relation"]))
         first_entity = "import sys, tercet; print(tercet.load(sys.argv[1]).entities[0], end='')"

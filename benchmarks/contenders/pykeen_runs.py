@@ -1,15 +1,20 @@
 """PyKEEN doing the benchmark's work."""
 
+import statistics
+import time
+
 import numpy as np
 import torch
 from pykeen import models
 from pykeen.evaluation import RankBasedEvaluator
+from pykeen.predict import predict_target
 from pykeen.training import SLCWATrainingLoop
 from pykeen.triples import CoreTriplesFactory
 
+from benchmarks.contenders.scoring import tested_mrr
 from benchmarks.workload import BATCH_SIZE, MODELS, Numbered, extrapolate, reals_per_entity
 
-__all__ = ["MODELS", "own_epoch", "ranking"]
+__all__ = ["MODELS", "curve", "own_epoch", "prediction", "ranking"]
 
 
 def as_factory(facts: np.ndarray, data: Numbered) -> CoreTriplesFactory:
@@ -70,3 +75,49 @@ def ranking(data: Numbered, name: str, batch_size: int) -> dict[str, float]:
         )
 
     return extrapolate(run, max(batch_size, 8), len(data.test))
+
+
+def prediction(data: Numbered, reals: int) -> float:
+    """The median seconds of `predict_target` for ComplEx, with no filter, names or cut."""
+    factory = as_factory(data.train, data)
+    model = models.ComplEx(triples_factory=factory, embedding_dim=reals // 2, random_seed=0)
+    seconds = []
+    for head, relation, _ in data.test[:: len(data.test) // 200].tolist():
+        start = time.perf_counter()
+        predict_target(model, head=head, relation=relation)
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds)
+
+
+def curve(
+    data: Numbered, negatives: int, rate: float, stops: list[int]
+) -> list[tuple[float, float]]:
+    """Seconds and test MRR of TransE with the self-adversarial loss, after these epochs."""
+    factory = as_factory(data.train, data)
+    options = {"loss": "nssa", "loss_kwargs": {"margin": 6}, "random_seed": 0}
+    model = models.TransE(triples_factory=factory, embedding_dim=128, scoring_fct_norm=1, **options)
+    loop = SLCWATrainingLoop(
+        model=model,
+        triples_factory=factory,
+        optimizer=torch.optim.Adagrad(model.parameters(), lr=rate, fused=True),
+        negative_sampler_kwargs={"num_negs_per_pos": negatives},
+        automatic_memory_optimization=False,
+    )
+    points, spent = [], 0.0
+    for epochs in stops:
+        start = time.perf_counter()
+        loop.train(
+            factory,
+            num_epochs=epochs,
+            batch_size=BATCH_SIZE,
+            continue_training=bool(points),
+            use_tqdm=False,
+            pin_memory=False,
+        )
+        spent += time.perf_counter() - start
+        entities, shifts = (
+            tables[0](indices=None).detach()
+            for tables in (model.entity_representations, model.relation_representations)
+        )
+        points.append((spent, tested_mrr(data, "transe-l1", entities, {"shift": shifts})))
+    return points

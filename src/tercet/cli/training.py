@@ -99,7 +99,8 @@ def _print_run(model: "tercet.Model") -> None:
     kept = f", kept epoch {run['best_epoch']}" if run["best_epoch"] != run["epochs"] else ""
     print(
         f"Trained {model.name} on {run['facts']:,} facts ({len(model.entities):,} entities, "
-        f"{len(model.relations):,} relations) in {run['seconds']:.1f} s: {run['epochs']} epochs{kept}"
+        f"{len(model.relations):,} relations) in {run['seconds']:.1f} s: "
+        f"{run['epochs']} epochs{kept}"
     )
     if evidence := run.get("evidence"):
         print(f"Mined {evidence['rules']:,} rules of up to {evidence['path_length']} steps")

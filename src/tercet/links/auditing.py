@@ -11,6 +11,7 @@ from tercet.links.evidence.index import PathIndex
 from tercet.links.lessons import deal_folds
 from tercet.links.methods.evidence import PLANS, fit_evidence
 from tercet.links.methods.job import Job
+from tercet.links.methods.practice import is_covered
 from tercet.links.shape import GraphShape
 from tercet.training.progress import progress_bar
 
@@ -30,16 +31,11 @@ def audit_facts(facts: Tensor, shape: GraphShape, seed: int, progress: bool | No
         for number in range(_FOLDS):
             advance(f"judging part {number + 1} of {_FOLDS}")
             others = facts[fold_of != number]
-            is_judged = (fold_of == number) & _is_covered(facts, others)
+            is_judged = (fold_of == number) & is_covered(facts, others)
             if is_judged.any():
                 rows = is_judged.numpy(force=True)
                 odds[rows] = _judge(facts[is_judged], others, shape, seed)
     return odds
-
-
-def _is_covered(facts: Tensor, others: Tensor) -> Tensor:
-    has_entities = torch.isin(facts[:, ::2], others[:, ::2]).all(1)
-    return has_entities & torch.isin(facts[:, 1], others[:, 1])
 
 
 def _judge(facts: Tensor, others: Tensor, shape: GraphShape, seed: int) -> Array | float:

@@ -45,12 +45,12 @@ class Lessons:
         )
         return torch.where(self.slots >= 0, 1 + above + level / 2, self.first_ranks).view(2, -1)
 
-    def targets(self, is_used: Tensor) -> Tensor:
+    def targets(self, is_used: Tensor | None) -> Tensor:
         """[queries, K + 1]: how many of the used facts each slot answers. The last is the rest."""
         counts = torch.zeros(
-            len(self.relations), self.is_answer.shape[1] + 1, device=is_used.device
+            len(self.relations), self.is_answer.shape[1] + 1, device=self.rows.device
         )
-        chosen = is_used.repeat(2)
+        chosen = slice(None) if is_used is None else is_used.repeat(2)
         return counts.index_put_((self.rows[chosen], self.slots[chosen]), counts.new_ones(()), True)
 
 

@@ -67,13 +67,14 @@ def _forward(weights: Weights, features: Tensor, log_shares: Tensor) -> Tensor:
     return (second @ out[:, :, None] + inputs @ direct[:, :, None])[..., 0]
 
 
-def fit_network(
-    lessons: Lessons, is_used: Tensor, relations: int, epochs: int, seed: int
-) -> dict[str, Tensor]:
-    """One network, fitted on the facts marked in `is_used`. It starts by correcting nothing."""
-    random, device = torch.Generator().manual_seed(seed), is_used.device
-    width = lessons.features.shape[2]
-    start = {
+def new_network(lessons: Lessons, relations: int, seed: int) -> dict[str, Tensor]:
+    """A network that corrects nothing yet, with inputs scaled to suit these lessons."""
+    random, width = torch.Generator().manual_seed(seed), lessons.features.shape[2]
+    sample = lessons.features[:: math.ceil(len(lessons.features) / 1000)].float().flatten(0, 1)
+    stretch = sample.std(0, correction=0).clamp(min=0.05).reciprocal()
+    weights = {
+        "stretch": stretch,
+        "shift": -sample.mean(0) * stretch,
         "first": dense(width, _FIRST_UNITS, random) / 2,
         "bias": torch.zeros(1, _FIRST_UNITS),
         "second": dense(_FIRST_UNITS, _SECOND_UNITS, random) / 2,
@@ -85,11 +86,20 @@ def fit_network(
         "relation_out": torch.zeros(relations, _SECOND_UNITS),
         "relation_direct": torch.zeros(relations, width),
     }
-    layers = as_layers({name: values.to(device) for name, values in start.items()})
-    sample = lessons.features[:: math.ceil(len(lessons.features) / 1000)].float().flatten(0, 1)
-    stretch = sample.std(0, correction=0).clamp(min=0.05).reciprocal()
-    scaling = {"stretch": stretch, "shift": -sample.mean(0) * stretch}
-    fit_layers(_Reranking(layers, scaling, lessons, is_used, epochs, random), layers, 1, _RATE)
+    return {name: values.to(sample.device) for name, values in weights.items()}
+
+
+def fit_network(
+    lessons: Lessons, is_used: Tensor | None, start: Weights, passes: int, pace: float, seed: int
+) -> dict[str, Tensor]:
+    """A copy of `start`, fitted further on the facts marked in `is_used`, or on all.
+
+    `pace` is a factor on the usual learning rate.
+    """
+    scaling = {name: start[name] for name in ("stretch", "shift")}
+    layers = as_layers({name: w.clone() for name, w in start.items() if name not in scaling})
+    random = torch.Generator().manual_seed(seed)
+    fit_layers(_Reranking(layers, scaling, lessons, is_used, passes, random), layers, 1, pace * _RATE)
     return weights_of(layers) | scaling
 
 
@@ -101,14 +111,14 @@ class _Reranking:
         layers: Layers,
         scaling: Weights,
         lessons: Lessons,
-        is_used: Tensor,
-        epochs: int,
+        is_used: Tensor | None,
+        passes: int,
         random: torch.Generator,
     ) -> None:
         self._layers, self._scaling, self._lessons = layers, scaling, lessons
         self._targets = lessons.targets(is_used)
         rows = self._targets.any(1).nonzero()[:, 0]
-        order = torch.cat([torch.randperm(len(rows), generator=random) for _ in range(epochs)])
+        order = torch.cat([torch.randperm(len(rows), generator=random) for _ in range(passes)])
         self._batches = rows[order].split(min(max(len(rows) // 50, 16), 128))
         self.steps_per_epoch = len(self._batches)
 

@@ -11,10 +11,17 @@ from torch import Tensor
 from tercet.links.chances.assessor import Assessor
 from tercet.links.chances.calibration import Fold
 from tercet.links.evidence.features import Features
-from tercet.links.evidence.network import EvidenceJudge, correct_lessons, fit_network, stacked
+from tercet.links.evidence.network import (
+    EvidenceJudge,
+    correct_lessons,
+    fit_network,
+    new_network,
+    stacked,
+)
 from tercet.links.evidence.rules import choose_length, mine_rules
 from tercet.links.lessons import Lessons, deal_folds, gather_lessons
 from tercet.links.methods.job import FEWEST_FACTS_TO_JUDGE, Fitted, Job, Record, uncrossed
+from tercet.links.methods.practice import Practised, practise
 from tercet.links.methods.retrievers import fit_retrievers
 from tercet.links.ranking import rank_facts
 from tercet.links.rerank import Rerank
@@ -25,19 +32,25 @@ logger = logging.getLogger(__name__)
 
 
 class Plan(NamedTuple):
-    """What an effort buys, besides its retrievers. `lessons` caps the held-out facts."""
+    """What an effort buys, besides its retrievers.
+
+    `lessons` caps the held-out facts. Each of the `rounds` of practice relearns the whole graph,
+    and together they relearn at most `relearned` facts.
+    """
 
     usual_walks: int
     shortlist: int
     lessons: int
     folds: int
     passes: int
+    rounds: int = 0
+    relearned: int = 0
 
 
 PLANS = {
-    "quick": Plan(usual_walks=1_000, shortlist=64, lessons=4_000, folds=2, passes=4),
-    "standard": Plan(usual_walks=10_000, shortlist=160, lessons=20_000, folds=3, passes=4),
-    "high": Plan(usual_walks=100_000, shortlist=256, lessons=20_000, folds=5, passes=8),
+    "quick": Plan(1_000, shortlist=64, lessons=4_000, folds=2, passes=4),
+    "standard": Plan(10_000, 160, lessons=20_000, folds=3, passes=6, rounds=2, relearned=70_000),
+    "high": Plan(100_000, 256, lessons=20_000, folds=5, passes=6, rounds=8, relearned=1_200_000),
 }
 
 _MIXING_QUERIES = 1500
@@ -60,10 +73,13 @@ def fit_evidence(job: Job) -> Fitted:
         return _fall_back(job, retrieval, record, reason)
 
     retrieval = replace(retrieval, weights=_mixing_weights(job, retrieval))
+    rounds = min(plan.rounds, plan.relearned // job.shape.facts)
+    start = practise(job, retrieval, rounds, plan.lessons)
+    report["practice_facts"] = start.facts if start else 0
     features = Features(retrieval, job.gaps)
     lessons = gather_lessons(retrieval, features, job.held, job.known, job.progress)
     fold_of = deal_folds(len(job.held), plan.folds, job.seed, job.device)
-    networks, ranks = cross_fit(lessons, fold_of, job.index.width, plan.passes, job.seed)
+    networks, ranks = cross_fit(lessons, fold_of, start, job.index.width, plan.passes, job.seed)
     alone = rank_facts(retrievers[0].model, job.held, job.known)
     stages = {"retriever": alone, "mixture": lessons.first_ranks, "reranked": ranks}
     mrr = report["mrr"] = {name: float(r.reciprocal().mean()) for name, r in stages.items()}
@@ -83,16 +99,18 @@ def fit_evidence(job: Job) -> Fitted:
 
 
 def cross_fit(
-    lessons: Lessons, fold_of: Tensor, width: int, passes: int, seed: int
+    lessons: Lessons, fold_of: Tensor, start: Practised | None, width: int, passes: int, seed: int
 ) -> tuple[list[dict[str, Tensor]], Tensor]:
     """A network for each fold, fitted on the others, and each fact's ranks by its own fold's."""
     passes = max(passes, min(_FEWEST_QUERY_VISITS * passes // 4 // len(fold_of), _MOST_PASSES))
+    # A few held-out facts must not undo what many more have taught.
+    pace = min(2 * len(fold_of) / (len(fold_of) + start.facts), 1) if start else 1
     networks, ranks = [], lessons.first_ranks.view(2, -1)
     for number in range(int(fold_of.max()) + 1):
-        networks.append(fit_network(lessons, fold_of != number, width, passes, seed + number))
-        ranks = lessons.ranks(correct_lessons(networks[-1], lessons)).where(
-            fold_of == number, ranks
-        )
+        first = start.network if start else new_network(lessons, width, seed + number)
+        networks.append(fit_network(lessons, fold_of != number, first, passes, pace, seed + number))
+        own = lessons.ranks(correct_lessons(networks[-1], lessons))
+        ranks = own.where(fold_of == number, ranks)
     return networks, ranks
 
 

@@ -42,7 +42,11 @@ def _recipes(shape: GraphShape, effort: str) -> list[tuple[type[Factorized], Rec
         return [(ComplEx, sized(64, 3, negatives=128)), (TransE, sized(96, 4, **quick_rate))]
     if effort == "standard":
         return [(ComplEx, sized(192, 8, negatives=256)), (TransE, sized(128, 8, **quick_rate))]
-    return [(ComplEx, sized(512, 16)), (TransE, sized(256, 12)), (RESCAL, sized(128, 12))]
+    return [
+        (ComplEx, sized(320, 12, negatives=256)),
+        (TransE, sized(256, 12)),
+        (RESCAL, sized(128, 10)),
+    ]
 
 
 def _fit_first(job: Job, kind: type[Factorized], recipe: Recipe) -> tuple[Retriever, Record]:

@@ -1,0 +1,119 @@
+"""Measure the default model and the path methods, one part after the other. Keep the machine idle."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.ablation import ablation
+from benchmarks.commands import run_tercet
+from benchmarks.curve import curve
+from benchmarks.faithfulness import faithfulness
+from benchmarks.judging import audit, classification, relations, suggestions
+from benchmarks.measure import in_own_process
+from benchmarks.report import print_heading, print_machine, print_row
+from benchmarks.shelf import ON_CPU, Shelf
+
+GRAPHS = ("fb15k-237", "wn18rr", "codex-s", "codex-m", "umls", "kinship")
+SEEDS = {"quick": (0,), "standard": (0, 1, 2), "high": (0,)}
+PATH_METHODS = ("transe", "ptranse", "ptranse-mul", "ptranse-rnn", "plogicnet")
+WARM_QUERIES = 300
+
+
+def efforts(shelf: Shelf) -> None:
+    columns = ("Graph", "Effort", "MRR", "Hits@1", "Hits@10", "Train, s", "Rank, s", "Peak MB")
+    print_heading("The default model on the test set", columns)
+    for graph in GRAPHS:
+        for effort, seeds in SEEDS.items():
+            runs = [shelf.run(graph, effort=effort, seed=seed) for seed in seeds]
+            mrr, *hits, ranking = (
+                [run.test[name] for run in runs]
+                for name in ("mrr", "hits_at_1", "hits_at_10", "seconds")
+            )
+            spread = f" ± {statistics.stdev(mrr):.4f}" if len(runs) > 1 else ""
+            print_row(
+                graph,
+                effort,
+                f"{statistics.mean(mrr):.4f}{spread}",
+                *(f"{statistics.mean(shares):.3f}" for shares in hits),
+                round(statistics.mean(run.seconds for run in runs)),
+                f"{statistics.mean(ranking):.1f}",
+                round(max(run.megabytes for run in runs)),
+            )
+
+
+def path_methods(shelf: Shelf) -> None:
+    print_heading("Path and logic methods on WN18RR", ("Model", "MRR", "Hits@1", "Hits@10", "Train, s"))
+    for model in PATH_METHODS:
+        run = shelf.run("wn18rr", model)
+        figures = (f"{run.test[name]:.3f}" for name in ("mrr", "hits_at_1", "hits_at_10"))
+        print_row(model, *figures, round(run.seconds))
+
+
+def latency(shelf: Shelf) -> None:
+    print_heading("A warm top-10 query on FB15k-237, ms", ("Call", "Median", "95th percentile"))
+    model = shelf.run("fb15k-237").load()
+    facts = shelf.test_facts("fb15k-237", model)[:WARM_QUERIES]
+    for explain in (False, True):
+        times = []
+        for head, relation, _ in [facts[-1], *facts]:
+            start = time.perf_counter()
+            model.predict(head, relation, explain=explain)
+            times.append(1000 * (time.perf_counter() - start))
+        cuts = statistics.quantiles(times[1:], n=20)
+        print_row(f"`predict(explain={explain})`", f"{cuts[9]:.1f}", f"{cuts[18]:.1f}")
+    sizes = sorted({model.settings["dim"], 256})
+    theirs = in_own_process(shelf.data / "fb15k-237", "pykeen", "prediction", *([n] for n in sizes))
+    for reals, seconds in zip(sizes, theirs, strict=True):
+        print_row(f"PyKEEN `predict_target`, ComplEx of {reals} reals", f"{1000 * seconds:.1f}", "")
+
+
+def commands(shelf: Shelf) -> None:
+    print_heading("Whole commands on the FB15k-237 model", ("Command", "Seconds", "Peak MB"))
+    run = shelf.run("fb15k-237")
+    head, relation, tail = shelf.test_facts("fb15k-237", run.load())[0]
+    calls = {
+        "predict --explain": ("--head", head, "--relation", relation, "--explain"),
+        "explain": (head, relation, tail),
+        "discover": (),
+        "discover --relation": ("--relation", relation),
+        "audit": (),
+    }
+    for name, arguments in calls.items():
+        done = run_tercet(name.split()[0], run.folder, *arguments, *ON_CPU)
+        print_row(f"`{name}`", f"{done.seconds:.1f}", round(done.megabytes))
+
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        efforts,
+        ablation,
+        curve,
+        latency,
+        commands,
+        suggestions,
+        classification,
+        relations,
+        audit,
+        faithfulness,
+        path_methods,
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder that holds one folder for each graph")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--keep", type=Path, help="keep the models here, and reuse those it has")
+    options = parser.parse_args()
+    print_machine("tercet", "torch", "numba", "pykeen", "torchbiggraph")
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in options.parts:
+            PARTS[part](Shelf(options.data, options.keep or Path(scratch)))
+
+
+if __name__ == "__main__":
+    main()

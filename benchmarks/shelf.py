@@ -1,0 +1,56 @@
+"""Models trained through the command line, each once, for the measurements to share."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import tercet
+from benchmarks.commands import run_tercet
+
+ON_CPU = ("--device", "cpu", "--json")
+
+
+class Run(NamedTuple):
+    """`seconds` is the whole train command; `megabytes` the larger peak of it and of evaluate."""
+
+    folder: Path
+    training: dict[str, Any]
+    test: dict[str, Any]
+    seconds: float
+    megabytes: float
+
+    def load(self) -> tercet.Model:
+        return tercet.load(self.folder, device="cpu")
+
+
+class Shelf(NamedTuple):
+    """`data` holds a folder of splits for each graph, and `store` the models trained on them."""
+
+    data: Path
+    store: Path
+
+    def run(
+        self, graph: str, model: str = "evidence", effort: str = "standard", seed: int = 0
+    ) -> Run:
+        folder = self.store / f"{graph}-{model}-{effort}-{seed}"
+        record = folder / "run.json"
+        if not record.exists():
+            options = "--model", model, "--effort", effort, "--seed", seed
+            trained = run_tercet("train", self.data / graph, "-o", folder, *options, *ON_CPU)
+            tested = run_tercet("evaluate", folder, self.data / graph, *ON_CPU)
+            outputs = [json.loads(command.output) for command in (trained, tested)]
+            peak = max(trained.megabytes, tested.megabytes)
+            record.write_text(json.dumps([*outputs, trained.seconds, peak]))
+        return Run(folder, *json.loads(record.read_text()))
+
+    def split(self, graph: str, name: str) -> Path:
+        return next((self.data / graph).glob(f"{name}.*"))
+
+    def test_facts(self, graph: str, model: tercet.Model) -> list[tuple[str, str, str]]:
+        """Those whose entities the model has, in a fixed random order."""
+        facts = list(tercet.read(self.split(graph, "test")))
+        entities = set(model.entities)
+        shuffled = (facts[row] for row in np.random.default_rng(0).permutation(len(facts)))
+        return [fact for fact in shuffled if {fact[0], fact[2]} <= entities]

@@ -1,0 +1,94 @@
+"""More lessons for a reranker than the held-out facts give: hide facts of the graph, and relearn.
+
+The embeddings and rule counts know the graph's own facts by heart, so each round has new ones.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from tercet.links.evidence.features import Features
+from tercet.links.evidence.network import Weights, fit_network, new_network
+from tercet.links.evidence.rules import mine_rules
+from tercet.links.fitting import fit_links
+from tercet.links.gaps import Gaps
+from tercet.links.lessons import Lessons, gather_lessons
+from tercet.links.methods.job import Job
+from tercet.links.retrieval import Retrieval, Retriever
+
+_HIDDEN_SHARE = 0.1
+_MOST_OF_A_KIND = 0.25
+_DIM, _EPOCHS = 128, 6
+_PASSES = 3
+
+
+class Practised(NamedTuple):
+    network: Weights
+    facts: int
+
+
+def practise(job: Job, retrieval: Retrieval, rounds: int, most: int) -> Practised | None:
+    """A network fitted round by round, so that memory holds one round's lessons at a time."""
+    network, facts = None, 0
+    for number in range(rounds):
+        seed = job.seed + 1 + number
+        if lessons := _hidden_lessons(job, retrieval, most, seed):
+            start = network or new_network(lessons, job.index.width, seed)
+            network = fit_network(lessons, None, start, _PASSES, 2 / (2 + number), seed)
+            facts += len(lessons.rows) // 2
+        del lessons
+    return Practised(network, facts) if network else None
+
+
+def _hidden_lessons(job: Job, retrieval: Retrieval, most: int, seed: int) -> Lessons | None:
+    """Lessons on at `most` so many facts, as `retrieval` would give had it never seen them."""
+    assert retrieval.rules is not None
+    is_hidden = choose_hidden(job.train, job.held, most, seed)
+    if not is_hidden.any():
+        return None
+    shown = job.train[~is_hidden]
+    shape = job.shape._replace(facts=len(shown))
+    trial = replace(job, train=shown, held=job.train[is_hidden], shape=shape)
+    retrieval = replace(
+        retrieval,
+        retrievers=[_relearn(trial, retriever, seed) for retriever in retrieval.retrievers],
+        index=trial.index,
+        rules=mine_rules(trial.index, retrieval.rules.length, seed),
+    )
+    features = Features(retrieval, Gaps(job.gaps.weights, trial.index))
+    return gather_lessons(retrieval, features, trial.held, trial.known, job.progress)
+
+
+def choose_hidden(train: Tensor, held: Tensor, most: int, seed: int) -> Tensor:
+    """Mark facts that resemble the `held` ones, by relation and by whether their ends are linked.
+
+    Every name keeps a fact.
+    """
+    pairs = torch.cat([train, held])[:, ::2].sort(1).values
+    _, pair_of = (pairs[:, 0] * (pairs.max() + 1) + pairs[:, 1]).unique(return_inverse=True)
+    links = pair_of[: len(train)].bincount(minlength=len(pairs))[pair_of]
+    kinds = 2 * train[:, 1] + (links[: len(train)] > 1)
+    supply = kinds.bincount(minlength=2 * int(train[:, 1].max()) + 2)
+    demand = (2 * held[:, 1] + (links[len(train) :] > 0)).bincount(minlength=len(supply))
+    wanted = min(most, _HIDDEN_SHARE * len(train)) * demand[kinds] / len(held)
+    draws = torch.rand(len(train), generator=torch.Generator().manual_seed(seed))
+    is_hidden = draws.to(train.device) < (wanted / supply[kinds]).clamp(max=_MOST_OF_A_KIND)
+    return is_hidden & is_covered(train, train[~is_hidden])
+
+
+def is_covered(facts: Tensor, others: Tensor) -> Tensor:
+    """Which facts have all three of their names among the `others`."""
+    has_entities = torch.isin(facts[:, ::2], others[:, ::2]).all(1)
+    return has_entities & torch.isin(facts[:, 1], others[:, 1])
+
+
+def _relearn(job: Job, retriever: Retriever, seed: int) -> Retriever:
+    """A smaller one of the same kind: fitting on the held-out facts makes up the difference."""
+    usual = retriever.settings
+    dim, epochs = min(usual.dim, _DIM), min(usual.epochs, job.shape.epochs(_EPOCHS))
+    settings = replace(usual, dim=dim, epochs=epochs, seed=seed)
+    model = job.create(type(retriever.model), settings)
+    fit_links(model, job.train, job.shape, settings, None, job.progress)
+    return Retriever(model, settings)
