@@ -1,4 +1,4 @@
-"""Measure the default model and the path methods, one part after the other. Keep the machine idle."""
+"""Measure the default model and the path methods, part by part. Keep the machine idle."""
 
 import argparse
 import statistics
@@ -44,7 +44,9 @@ def efforts(shelf: Shelf) -> None:
 
 
 def path_methods(shelf: Shelf) -> None:
-    print_heading("Path and logic methods on WN18RR", ("Model", "MRR", "Hits@1", "Hits@10", "Train, s"))
+    print_heading(
+        "Path and logic methods on WN18RR", ("Model", "MRR", "Hits@1", "Hits@10", "Train, s")
+    )
     for model in PATH_METHODS:
         run = shelf.run("wn18rr", model)
         figures = (f"{run.test[name]:.3f}" for name in ("mrr", "hits_at_1", "hits_at_10"))

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import rankdata
 
 from tercet.kernels import known, norms, pairs, products, ranks, rows, softmax, updates
+from tercet.kernels.matmul import by_convolution, row_products
 from tercet.kernels.rules import Bounds, Rule
 from tercet.kernels.terms import Term
 
@@ -186,3 +187,14 @@ def test_update_rows(rule, seed, lookups, bounds):
         updates.update_rows_twin(rule, 0.1, tables[1], states[1], bounds, ids, doubles)
     torch.testing.assert_close(tables[0], tables[1].float(), rtol=1e-4, atol=1e-4)
     assert torch.equal(tables[0][untouched], start[untouched])
+
+
+@pytest.mark.parametrize("shape", [(1, 5), (7, 5), (3, 4, 5), (700, 130)])
+@pytest.mark.parametrize("product", [row_products, by_convolution])
+def test_each_route_to_a_product_equals_the_plain_one_in_float64(product, shape):
+    random = torch.Generator().manual_seed(0)
+    inputs = [torch.randn(s, generator=random).requires_grad_() for s in (shape, (200, shape[-1]))]
+    found, wanted = product(*inputs), inputs[0].double() @ inputs[1].double().T
+    slopes = [torch.autograd.grad(result.sin().sum(), inputs) for result in (found, wanted)]
+    torch.testing.assert_close(found, wanted.float(), rtol=1e-4, atol=1e-4)
+    torch.testing.assert_close(*slopes, rtol=1e-3, atol=1e-3)

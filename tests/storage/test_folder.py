@@ -73,7 +73,7 @@ def test_a_cut_off_or_missing_file_is_a_clear_error(tmp_path, pattern):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"version": 2}, "Upgrade"), ({"files": ["../other"]}, "damaged")]
+    ("change", "message"), [({"version": 999}, "Upgrade"), ({"files": ["../other"]}, "damaged")]
 )
 def test_a_newer_or_altered_manifest_is_a_clear_error(tmp_path, change, message):
     write_folder(tmp_path, contents(1))

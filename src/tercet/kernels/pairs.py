@@ -8,6 +8,7 @@ from torch.nn.functional import pad
 
 from tercet.kernels import loops
 from tercet.kernels.dispatch import Differentiable, loop_applies
+from tercet.kernels.matmul import row_products
 from tercet.kernels.norms import squared_lengths
 from tercet.kernels.terms import TINY, Term
 
@@ -21,7 +22,7 @@ def pair_sums(term: Term, queries: Tensor, candidates: Tensor, index: Tensor | N
     meets the rows `index[i]`. On the CPU no B x K x d tensor is built.
     """
     if index is None and term is Term.PRODUCT:
-        return queries @ candidates.T
+        return row_products(queries, candidates)
     if index is None and term is Term.SQUARED:
         return _expanded_squares(queries, candidates)
     # A lone query is a prediction, which is not worth loading Numba for.
@@ -59,14 +60,19 @@ def _terms(term: Term, x: Tensor, y: Tensor) -> Tensor:
 
 
 def _expanded_squares(queries: Tensor, candidates: Tensor) -> Tensor:
-    """|q|^2 - 2 q.c + |c|^2 as one product, so that nothing else passes over the B x K result."""
+    """|q|^2 - 2 q.c + |c|^2, copying the candidates only where the B x K result is larger."""
+    if len(queries) < queries.shape[1] // 2:
+        lengths = squared_lengths(queries) + squared_lengths(candidates).T
+        return lengths.add(row_products(queries, candidates), alpha=-2)
 
     def with_length(vectors: Tensor, factor: float) -> list[Tensor]:
         length = squared_lengths(vectors)
         return [vectors if factor == 1 else vectors * factor, length, torch.ones_like(length)]
 
     vectors, length, one = with_length(candidates, 1)
-    return torch.cat(with_length(queries, -2), 1) @ torch.cat([vectors, one, length], 1).T
+    return row_products(
+        torch.cat(with_length(queries, -2), 1), torch.cat([vectors, one, length], 1)
+    )
 
 
 def _tiled(term: Term, queries: Tensor, candidates: Tensor) -> Tensor:

@@ -23,7 +23,7 @@ UNIT_BALL = Bounds(0, 1)
 # Products run fastest on tiles that stay in cache, and slowest on very wide outputs.
 _TILE_SCORES = 1 << 19
 # BLAS rounds a ragged edge differently, which would break ties between identical entities. So
-# tiles are padded to one width, a multiple of the usual register widths.
+# tiles have one width, a multiple of the usual register widths, and the last two overlap.
 _TILE_MULTIPLE = 48
 
 
@@ -128,11 +128,13 @@ class Factorized:
         count = len(self.entities)
         tiles = math.ceil(count * max(len(vectors), 64) / _TILE_SCORES)
         width = _TILE_MULTIPLE * math.ceil(count / tiles / _TILE_MULTIPLE)
-        for candidates in self.entities.values.split(width):
-            real = len(candidates)
-            if real < width:
-                candidates = torch.cat([candidates, candidates[-1:].expand(width - real, -1)])
-            yield self.compare(vectors, relations, candidates, None)[:, :real]
+        table = self.entities.values
+        if count < width:
+            table = torch.cat([table[:1].expand(width - count, -1), table])
+        for start in range(len(table) - count, len(table), width):
+            stop = min(start + width, len(table))
+            tile = self.compare(vectors, relations, table[stop - width : stop], None)
+            yield tile[:, start - stop :]
 
     def score_listed(self, queries: Queries, candidates: Tensor) -> Tensor:
         """`score_own` for many candidates: in float32, and with no copy of their vectors."""

@@ -1,24 +1,23 @@
 """The learned reranker: small networks that turn candidates' features into corrections."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
+from torch.nn.functional import normalize
 
+from tercet.kernels.matmul import row_products
 from tercet.links.evidence.features import Features
 from tercet.links.gaps import Gaps
 from tercet.links.lessons import Lessons
 from tercet.links.retrieval import Retrieval, Shortlist
-from tercet.training.layers import Layers, as_layers, dense, fit_layers, weights_of
+from tercet.training.layers import dense
 
 Weights = Mapping[str, Tensor]
 
 _FIRST_UNITS, _SECOND_UNITS = 48, 32
-_BY_RELATION = ("relation_first", "relation_out", "relation_direct")
-_SHRINKAGE = 0.02
-_RATE = 0.012
+BY_RELATION = ("relation_first", "relation_out", "relation_direct")
 _QUERIES_A_BLOCK = 512
 
 
@@ -41,8 +40,8 @@ def stacked(networks: Sequence[Weights]) -> dict[str, Tensor]:
 
 
 def correct(network: Weights, features: Tensor, relations: Tensor, log_shares: Tensor) -> Tensor:
-    own = {name: network[name][relations] for name in _BY_RELATION}
-    return _forward({**network, **own}, features, log_shares)
+    own = {name: network[name][relations] for name in BY_RELATION}
+    return forward({**network, **own}, features, log_shares, (log_shares > -1e4).float())
 
 
 @torch.no_grad()
@@ -52,19 +51,21 @@ def correct_lessons(network: Weights, lessons: Lessons) -> Tensor:
     return torch.cat([correct(network, *block) for block in blocks])
 
 
-def _forward(weights: Weights, features: Tensor, log_shares: Tensor) -> Tensor:
-    """The weights named in `_BY_RELATION` come with a row for each query."""
-    inputs = torch.addcmul(weights["shift"], features, weights["stretch"])
-    first = (
-        inputs @ weights["first"] + (weights["bias"] + weights["relation_first"])[:, None]
-    ).relu_()
+def forward(weights: Weights, features: Tensor, log_shares: Tensor, counts: Tensor) -> Tensor:
+    """The weights named in `BY_RELATION` come with a row for each query.
+
+    `counts` [B, K] says how many listed candidates each one stands for.
+    """
+    inputs = torch.addcmul(weights["shift"], features.float(), weights["stretch"])
+    first = row_products(inputs, weights["first"].T)
+    first = (first + (weights["bias"] + weights["relation_first"])[:, None]).relu_()
     # Each candidate also sees its rivals: their mean, plain and weighted by share.
-    listed = (log_shares > -1e4).float()
-    pooling = torch.stack([listed / listed.sum(1, True).clamp(min=1), log_shares.softmax(1)], 1)
-    rivals = (pooling @ first).flatten(1) @ weights["rivals"] + weights["second_bias"]
-    second = (first @ weights["second"] + rivals[:, None]).relu_()
+    pooling = torch.stack([counts, counts * log_shares.softmax(1)], 1)
+    pooled = normalize(pooling, 1, 2) @ first
+    rivals = pooled.flatten(1) @ weights["rivals"] + weights["second_bias"]
+    second = (row_products(first, weights["second"].T) + rivals[:, None]).relu_()
     out, direct = (weights[name] + weights[f"relation_{name}"] for name in ("out", "direct"))
-    return (second @ out[:, :, None] + inputs @ direct[:, :, None])[..., 0]
+    return (out[:, None] @ second.mT + direct[:, None] @ inputs.mT)[:, 0]
 
 
 def new_network(lessons: Lessons, relations: int, seed: int) -> dict[str, Tensor]:
@@ -87,56 +88,3 @@ def new_network(lessons: Lessons, relations: int, seed: int) -> dict[str, Tensor
         "relation_direct": torch.zeros(relations, width),
     }
     return {name: values.to(sample.device) for name, values in weights.items()}
-
-
-def fit_network(
-    lessons: Lessons, is_used: Tensor | None, start: Weights, passes: int, pace: float, seed: int
-) -> dict[str, Tensor]:
-    """A copy of `start`, fitted further on the facts marked in `is_used`, or on all.
-
-    `pace` is a factor on the usual learning rate.
-    """
-    scaling = {name: start[name] for name in ("stretch", "shift")}
-    layers = as_layers({name: w.clone() for name, w in start.items() if name not in scaling})
-    random = torch.Generator().manual_seed(seed)
-    fit_layers(_Reranking(layers, scaling, lessons, is_used, passes, random), layers, 1, pace * _RATE)
-    return weights_of(layers) | scaling
-
-
-class _Reranking:
-    """Each answer against the candidates that are not answers, and against the unlisted rest."""
-
-    def __init__(
-        self,
-        layers: Layers,
-        scaling: Weights,
-        lessons: Lessons,
-        is_used: Tensor | None,
-        passes: int,
-        random: torch.Generator,
-    ) -> None:
-        self._layers, self._scaling, self._lessons = layers, scaling, lessons
-        self._targets = lessons.targets(is_used)
-        rows = self._targets.any(1).nonzero()[:, 0]
-        order = torch.cat([torch.randperm(len(rows), generator=random) for _ in range(passes)])
-        self._batches = rows[order].split(min(max(len(rows) // 50, 16), 128))
-        self.steps_per_epoch = len(self._batches)
-
-    def batches(self) -> Iterator[Tensor]:
-        yield from self._batches
-
-    def loss(self, batch: Tensor) -> Tensor:
-        lessons, targets = self._lessons, self._targets[batch]
-        weights = {
-            name: table[lessons.relations[batch]] if name in _BY_RELATION else table.whole()
-            for name, table in self._layers.items()
-        }
-        before, rest = lessons.log_shares[batch], lessons.log_rest[batch]
-        logs = before + _forward({**weights, **self._scaling}, lessons.features[batch], before)
-        rivals = torch.cat([logs.masked_fill(lessons.is_answer[batch], -1e4), rest], 1)
-        behind = rivals.logsumexp(1, True) - torch.cat([logs, rest], 1)
-        # The softmax loss, plus a bounded term that cares most for the first few places.
-        listed = 0.3 * softplus(behind[:, :-1]) + 2 * torch.sigmoid(behind[:, :-1] - 1)
-        losses = torch.cat([listed, 0.3 * behind[:, -1:]], 1)
-        shrinkage = sum(weights[name].square().sum() for name in _BY_RELATION)
-        return (targets * losses).sum() + _SHRINKAGE * shrinkage

@@ -14,11 +14,11 @@ from tercet.links.evidence.features import Features
 from tercet.links.evidence.network import (
     EvidenceJudge,
     correct_lessons,
-    fit_network,
     new_network,
     stacked,
 )
 from tercet.links.evidence.rules import choose_length, mine_rules
+from tercet.links.evidence.teaching import fit_network
 from tercet.links.lessons import Lessons, deal_folds, gather_lessons
 from tercet.links.methods.job import FEWEST_FACTS_TO_JUDGE, Fitted, Job, Record, uncrossed
 from tercet.links.methods.practice import Practised, practise
@@ -48,9 +48,9 @@ class Plan(NamedTuple):
 
 
 PLANS = {
-    "quick": Plan(1_000, shortlist=64, lessons=4_000, folds=2, passes=4),
-    "standard": Plan(10_000, 160, lessons=20_000, folds=3, passes=6, rounds=2, relearned=70_000),
-    "high": Plan(100_000, 256, lessons=20_000, folds=5, passes=6, rounds=8, relearned=1_200_000),
+    "quick": Plan(1_000, shortlist=64, lessons=3_000, folds=2, passes=4),
+    "standard": Plan(10_000, 176, lessons=20_000, folds=3, passes=7, rounds=2, relearned=70_000),
+    "high": Plan(100_000, 224, lessons=20_000, folds=5, passes=8, rounds=8, relearned=1_200_000),
 }
 
 _MIXING_QUERIES = 1500
@@ -74,7 +74,7 @@ def fit_evidence(job: Job) -> Fitted:
 
     retrieval = replace(retrieval, weights=_mixing_weights(job, retrieval))
     rounds = min(plan.rounds, plan.relearned // job.shape.facts)
-    start = practise(job, retrieval, rounds, plan.lessons)
+    start = practise(job, retrieval, rounds)
     report["practice_facts"] = start.facts if start else 0
     features = Features(retrieval, job.gaps)
     lessons = gather_lessons(retrieval, features, job.held, job.known, job.progress)

@@ -10,18 +10,19 @@ import torch
 from torch import Tensor
 
 from tercet.links.evidence.features import Features
-from tercet.links.evidence.network import Weights, fit_network, new_network
+from tercet.links.evidence.network import Weights, new_network
 from tercet.links.evidence.rules import mine_rules
-from tercet.links.fitting import fit_links
+from tercet.links.evidence.teaching import fit_network
 from tercet.links.gaps import Gaps
 from tercet.links.lessons import Lessons, gather_lessons
 from tercet.links.methods.job import Job
+from tercet.links.methods.retrievers import fit_to_the_end
 from tercet.links.retrieval import Retrieval, Retriever
 
-_HIDDEN_SHARE = 0.1
+_HIDDEN_SHARE, _MOST_HIDDEN = 0.1, 16_000
 _MOST_OF_A_KIND = 0.25
 _DIM, _EPOCHS = 128, 6
-_PASSES = 3
+_PASSES = 4
 
 
 class Practised(NamedTuple):
@@ -29,12 +30,12 @@ class Practised(NamedTuple):
     facts: int
 
 
-def practise(job: Job, retrieval: Retrieval, rounds: int, most: int) -> Practised | None:
+def practise(job: Job, retrieval: Retrieval, rounds: int) -> Practised | None:
     """A network fitted round by round, so that memory holds one round's lessons at a time."""
     network, facts = None, 0
     for number in range(rounds):
         seed = job.seed + 1 + number
-        if lessons := _hidden_lessons(job, retrieval, most, seed):
+        if lessons := _hidden_lessons(job, retrieval, seed):
             start = network or new_network(lessons, job.index.width, seed)
             network = fit_network(lessons, None, start, _PASSES, 2 / (2 + number), seed)
             facts += len(lessons.rows) // 2
@@ -42,10 +43,10 @@ def practise(job: Job, retrieval: Retrieval, rounds: int, most: int) -> Practise
     return Practised(network, facts) if network else None
 
 
-def _hidden_lessons(job: Job, retrieval: Retrieval, most: int, seed: int) -> Lessons | None:
-    """Lessons on at `most` so many facts, as `retrieval` would give had it never seen them."""
+def _hidden_lessons(job: Job, retrieval: Retrieval, seed: int) -> Lessons | None:
+    """Lessons on some facts of the graph, as `retrieval` would give had it never seen them."""
     assert retrieval.rules is not None
-    is_hidden = choose_hidden(job.train, job.held, most, seed)
+    is_hidden = choose_hidden(job.train, job.held, seed)
     if not is_hidden.any():
         return None
     shown = job.train[~is_hidden]
@@ -61,7 +62,7 @@ def _hidden_lessons(job: Job, retrieval: Retrieval, most: int, seed: int) -> Les
     return gather_lessons(retrieval, features, trial.held, trial.known, job.progress)
 
 
-def choose_hidden(train: Tensor, held: Tensor, most: int, seed: int) -> Tensor:
+def choose_hidden(train: Tensor, held: Tensor, seed: int) -> Tensor:
     """Mark facts that resemble the `held` ones, by relation and by whether their ends are linked.
 
     Every name keeps a fact.
@@ -72,9 +73,9 @@ def choose_hidden(train: Tensor, held: Tensor, most: int, seed: int) -> Tensor:
     kinds = 2 * train[:, 1] + (links[: len(train)] > 1)
     supply = kinds.bincount(minlength=2 * int(train[:, 1].max()) + 2)
     demand = (2 * held[:, 1] + (links[len(train) :] > 0)).bincount(minlength=len(supply))
-    wanted = min(most, _HIDDEN_SHARE * len(train)) * demand[kinds] / len(held)
+    wanted = min(_MOST_HIDDEN, _HIDDEN_SHARE * len(train)) * demand[kinds] / len(held)
     draws = torch.rand(len(train), generator=torch.Generator().manual_seed(seed))
-    is_hidden = draws.to(train.device) < (wanted / supply[kinds]).clamp(max=_MOST_OF_A_KIND)
+    is_hidden: Tensor = draws.to(train.device) < (wanted / supply[kinds]).clamp(max=_MOST_OF_A_KIND)
     return is_hidden & is_covered(train, train[~is_hidden])
 
 
@@ -89,6 +90,4 @@ def _relearn(job: Job, retriever: Retriever, seed: int) -> Retriever:
     usual = retriever.settings
     dim, epochs = min(usual.dim, _DIM), min(usual.epochs, job.shape.epochs(_EPOCHS))
     settings = replace(usual, dim=dim, epochs=epochs, seed=seed)
-    model = job.create(type(retriever.model), settings)
-    fit_links(model, job.train, job.shape, settings, None, job.progress)
-    return Retriever(model, settings)
+    return fit_to_the_end(job, type(retriever.model), settings)

@@ -1,15 +1,18 @@
 """The default model's embeddings: which kinds, how large, and how strongly penalised."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
 from tercet.links.defaults import resolve_settings
 from tercet.links.factorized import Factorized
+from tercet.links.fitting import fit_links
 from tercet.links.methods.job import FEWEST_FACTS_TO_JUDGE, Job, Record, fit_retriever
 from tercet.links.models.complex import ComplEx
 from tercet.links.models.rescal import RESCAL
 from tercet.links.models.transe import TransE
 from tercet.links.retrieval import Retriever
+from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
 
 Recipe = dict[str, Any]
@@ -17,6 +20,9 @@ Recipe = dict[str, Any]
 # Penalties are compared on held-out facts while a run costs at most this many fact-epochs.
 _CHEAP_RUN = {"quick": 0, "standard": 600_000, "high": 2_000_000}
 _PENALTY_STEP = 2.5
+_MATRIX_NUMBERS = 1 << 23
+# With more, predicting relations would take longer than the rest of a step.
+_RELATIONS_CHEAP_TO_PREDICT = 128
 
 
 def fit_retrievers(job: Job) -> tuple[list[Retriever], Record]:
@@ -24,28 +30,37 @@ def fit_retrievers(job: Job) -> tuple[list[Retriever], Record]:
     (kind, recipe), *others = _recipes(job.shape, job.effort)
     first, record = _fit_first(job, kind, recipe)
     shared = {name: job.options[name] for name in ("seed", "epochs") if name in job.options}
-    retrievers = [first]
-    for kind, recipe in others:
-        settings = resolve_settings(kind, job.shape, shared, recipe)
-        retrievers.append(fit_retriever(job, kind, settings)[0])
-    return retrievers, record
+    rest = [
+        fit_to_the_end(job, kind, resolve_settings(kind, job.shape, shared, recipe))
+        for kind, recipe in others
+    ]
+    return [first, *rest], record
+
+
+def fit_to_the_end(job: Job, kind: type[Factorized], settings: Settings) -> Retriever:
+    """With no look at the held-out facts."""
+    model = job.create(kind, settings)
+    fit_links(model, job.train, job.shape, settings, None, job.progress)
+    return Retriever(model, settings)
 
 
 def _recipes(shape: GraphShape, effort: str) -> list[tuple[type[Factorized], Recipe]]:
     """Embeddings of different families err differently, which is worth more than a larger one."""
 
     def sized(dim: int, epochs: int, **others: Any) -> Recipe:
-        return {"dim": shape.dim(dim), "epochs": shape.epochs(epochs), **others}
+        return {"dim": shape.dim(dim), "epochs": shape.epochs(epochs), "negatives": 256, **others}
 
-    quick_rate = {"learning_rate": 0.007 * shape.thinness}
+    side = min(math.isqrt(_MATRIX_NUMBERS // (2 * shape.relations)) // 8 * 8 or 8, 128)
+    if effort == "high":
+        return [(ComplEx, sized(320, 12)), (TransE, sized(256, 12)), (RESCAL, sized(side, 10))]
+    plain = {"relation_loss": 0} if shape.relations > _RELATIONS_CHEAP_TO_PREDICT else {}
+    brisk = {"learning_rate": 0.007 * shape.thinness}
     if effort == "quick":
-        return [(ComplEx, sized(64, 3, negatives=128)), (TransE, sized(96, 4, **quick_rate))]
-    if effort == "standard":
-        return [(ComplEx, sized(192, 8, negatives=256)), (TransE, sized(128, 8, **quick_rate))]
+        return [(ComplEx, sized(64, 3, negatives=128, **plain)), (TransE, sized(96, 3, **brisk))]
     return [
-        (ComplEx, sized(320, 12, negatives=256)),
-        (TransE, sized(256, 12)),
-        (RESCAL, sized(128, 10)),
+        (ComplEx, sized(192, 7, **plain)),
+        (TransE, sized(128, 7, **brisk)),
+        (RESCAL, sized(side, 7)),
     ]
 
 
