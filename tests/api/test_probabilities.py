@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 import tercet
 from tercet import DataError, SettingError
-from tercet.links.chances.classifier import corrupt
+from tercet.links.chances.corruptions import corrupt
 from tercet.metrics.calibration import calibration_error
 from tests.graphs import facts, family_facts, tsv
 

@@ -53,7 +53,7 @@ def save_model(
     }
     if classifier is not None:
         notes["classifier"] = asdict(classifier)
-        parts["classifier"] = {"weights": notes["classifier"].pop("weights")}
+        parts["classifier"] = notes["classifier"].pop("weights")
     if assessor.rerank is not None:
         notes["retrieval"] = _add_rerank(assessor.rerank, parts)
     arrays = {
@@ -159,7 +159,7 @@ def _predictor(
             judge = METHODS[description["model"]].judge(parts["judge"], retrieval, gaps)
         rerank = Rerank(retrieval, judge, gaps)
     if "classifier" in description:
-        classifier = Classifier(arrays["classifier"]["weights"], **description["classifier"])
+        classifier = Classifier(parts["classifier"], **description["classifier"])
     calibration = Calibration(**description["calibration"])
     return Predictor(Assessor(retrievers[0], rerank, gaps), calibration, classifier)
 

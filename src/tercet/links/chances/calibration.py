@@ -22,6 +22,9 @@ _PROPOSALS = 1200
 _ASKED_PRIOR = (1.0, 1.0, 0.0, 0.0)
 _UNASKED_PRIOR = (1.0, 0.0)
 _PULL = 2.0
+_BEND = 4
+# Triples with lower log odds were proposed by a rule alone, and are unlike others that low.
+_LEAST_FITTED = -5.0
 
 
 class Fold(NamedTuple):
@@ -47,7 +50,11 @@ class Calibration:
         return np.where(answers.is_known, 1.0, sigmoid(_asked_inputs(answers) @ self.asked))
 
     def of_triples(self, tails: Assessment, heads: Assessment) -> Array:
-        return np.where(tails.is_known, 1.0, sigmoid(_unasked_inputs(tails, heads) @ self.unasked))
+        """Suppose that as many facts are missing as were held out, and that a share p of some
+        triples were held out. Then p / (1 - p) of the others are true, here bent to stay below 1.
+        """
+        log_odds = _unasked_inputs(tails, heads) @ self.unasked
+        return np.where(tails.is_known, 1.0, sigmoid(_BEND * log_odds) ** (1 / _BEND))
 
 
 def _asked_inputs(answers: Assessment) -> Array:
@@ -110,5 +117,6 @@ def _fit_unasked(whole: Assessor, folds: Sequence[Fold], seed: int) -> Array:
     for number, fold in enumerate(folds):
         mine = owners == number
         inputs[mine.numpy(force=True)] = _unasked_inputs(*fold.assessor.assess_both(triples[mine]))
-    outcomes = is_true.numpy(force=True)
-    return fit_logistic(inputs, outcomes, np.array(_UNASKED_PRIOR), _PULL, rising=1)
+    rows = np.argsort(-inputs[:, 0])[: max((inputs[:, 0] >= _LEAST_FITTED).sum(), len(inputs) // 4)]
+    outcomes = is_true.numpy(force=True)[rows]
+    return fit_logistic(inputs[rows], outcomes, np.array(_UNASKED_PRIOR), _PULL, rising=1)

@@ -1,31 +1,36 @@
-"""True or false: one logistic model over both sides' evidence, with a threshold by relation."""
+"""True or false: a small network over both sides' evidence, with a threshold by relation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from tercet.kernels.adjacency import Array
+from tercet.kernels.rows import take_rows
 from tercet.links.chances.assessor import Assessor
 from tercet.links.chances.calibration import Fold
-from tercet.links.evidence.index import PathIndex
+from tercet.links.chances.corruptions import corrupt
+from tercet.links.evidence.features import degree_features
 from tercet.links.prediction import score_facts
-from tercet.metrics.calibration import fit_logistic
+from tercet.links.scorer import Side, ask
+from tercet.training.layers import Layers, as_layers, dense, fit_layers, weights_of
 
-_DRAWS = 8
 _MOST_CORRUPTED = 1000
 _MOST_LABELLED = 3000
 _FEWEST_LABELLED = 20
-_PULL_SHARED, _PULL_BY_RELATION = 0.5, 3.0
+_UNITS, _STEPS, _RATE = 32, 120, 0.05
+# How hard each table is drawn to zero: with few cases, one linear model serves every relation.
+_PULLS = {"first": 7, "relation_first": 7, "out": 7, "direct": 0.5, "relation_direct": 20}
 
 
 @dataclass(frozen=True)
 class Classifier:
-    """`weights` has a row for each relation. It was fitted on `true` facts and `false` ones."""
+    """It was fitted on so many `true` facts and `false` triples, which `negatives` describes."""
 
-    weights: Array
+    weights: Mapping[str, Tensor]
     negatives: str
     true: int
     false: int
@@ -33,21 +38,29 @@ class Classifier:
     def log_odds(self, assessor: Assessor, triples: Tensor) -> Array:
         """Infinite for a fact of the graph."""
         inputs, is_known = describe(assessor, triples)
-        logits = (inputs * self.weights[triples[:, 1].numpy(force=True)]).sum(1)
-        return np.where(is_known, np.inf, logits)
+        logits = _forward(self.weights, inputs, triples[:, 1]).masked_fill(is_known, torch.inf)
+        return logits.double().numpy(force=True)
 
 
-def describe(assessor: Assessor, triples: Tensor) -> tuple[Array, Array]:
-    """The classifier's inputs [n, 6], and which triples are facts of the graph."""
-    tails, heads = assessor.assess_both(triples)
-    embedded = assessor.embedding.logits(score_facts(assessor.embedding.model, triples, None))
-    columns = [
-        *(side.log_share.clip(min=-25) for side in (tails, heads)),
-        *(side.log_missing for side in (tails, heads)),
-        embedded.numpy(force=True),
-        np.ones(len(triples)),
-    ]
-    return np.stack(columns, 1), tails.is_known
+@torch.no_grad()
+def describe(assessor: Assessor, triples: Tensor) -> tuple[Tensor, Tensor]:
+    """The classifier's inputs, and which triples are facts of the graph."""
+    sides, rerank = assessor.assess_both(triples), assessor.rerank
+    columns = [torch.from_numpy(side.log_share).clamp(min=-25).float() for side in sides]
+    for retriever in rerank.retrieval.retrievers if rerank else [assessor.embedding]:
+        columns += [retriever.logits(score_facts(retriever.model, triples, s)) for s in Side]
+    queries, tails = ask(triples, Side.TAIL)
+    columns += degree_features(assessor.gaps, queries, tails[:, None])[:, 0].unbind(1)
+    inputs = torch.stack([column.to(triples.device) for column in columns], 1)
+    return inputs, torch.from_numpy(sides[0].is_known).to(triples.device)
+
+
+def _forward(weights: Mapping[str, Tensor], inputs: Tensor, relations: Tensor) -> Tensor:
+    scaled = (inputs - weights["centre"]) / weights["spread"]
+    inputs = torch.cat([scaled, scaled.new_ones(len(scaled), 1)], 1)
+    hidden = (inputs @ weights["first"] + take_rows(weights["relation_first"], relations)).relu()
+    direct = weights["direct"] + take_rows(weights["relation_direct"], relations)
+    return hidden @ weights["out"][0] + (inputs * direct).sum(1)
 
 
 def fit_classifier(
@@ -57,30 +70,50 @@ def fit_classifier(
 
     Facts of the graph are left out, since the model has learned them by heart.
     """
-    from scipy import sparse  # Only fitting needs it, and it is slow to import.
-
     rows = []
     for assessor, true, false in parts:
         triples = torch.cat([true, false])
         inputs, is_known = describe(assessor, triples)
-        columns = inputs, triples[:, 1].numpy(force=True), np.arange(len(triples)) < len(true)
-        rows.append([column[~is_known] for column in columns])
-    inputs, relations, labels = map(np.concatenate, zip(*rows, strict=True))
+        is_true = torch.arange(len(triples), device=triples.device) < len(true)
+        rows.append([column[~is_known] for column in (inputs, triples[:, 1], is_true)])
+    inputs, relations, labels = map(torch.cat, zip(*rows, strict=True))
     if labels.all() or not labels.any():
         return None
-    width, count = inputs.shape[1], parts[0][0].index.width // 2
-    centres, spreads = inputs.mean(0), inputs.std(0).clip(min=0.1)
-    centres[-1], spreads[-1] = 0, 1
-    inputs = (inputs - centres) / spreads
-    places = (relations[:, None] * width + np.arange(width)).ravel()
-    starts = np.arange(0, inputs.size + 1, width)
-    own = sparse.csr_array((inputs.ravel(), places, starts), (len(inputs), count * width))
-    pull = np.repeat([_PULL_SHARED, _PULL_BY_RELATION], [width, count * width])
-    design = sparse.hstack([sparse.csr_array(inputs), own], "csr")
-    fitted = fit_logistic(design, labels, np.zeros(len(pull)), pull).reshape(-1, width)
-    weights = (fitted[0] + fitted[1:]) / spreads
-    weights[:, -1] -= weights @ centres
+    width, count = inputs.shape[1] + 1, parts[0][0].index.width // 2
+    start = {
+        "first": dense(width, _UNITS, torch.Generator().manual_seed(0)),
+        "relation_first": torch.zeros(count, _UNITS),
+        "out": torch.zeros(1, _UNITS),
+        "direct": torch.zeros(1, width),
+        "relation_direct": torch.zeros(count, width),
+    }
+    layers = as_layers({name: values.to(inputs.device) for name, values in start.items()})
+    scaling = {"centre": inputs.mean(0), "spread": inputs.std(0).clamp(min=0.1)}
+    fit_layers(_Verdicts(layers, scaling, inputs, relations, labels), layers, _STEPS, _RATE)
+    weights = weights_of(layers) | scaling
     return Classifier(weights, negatives, int(labels.sum()), int((~labels).sum()))
+
+
+@dataclass
+class _Verdicts:
+    """All cases in one batch."""
+
+    layers: Layers
+    scaling: dict[str, Tensor]
+    inputs: Tensor
+    relations: Tensor
+    labels: Tensor
+    steps_per_epoch: int = 1
+
+    def batches(self) -> Iterator[None]:
+        yield None
+
+    def loss(self, batch: None) -> Tensor:
+        weights = {name: table.whole() for name, table in self.layers.items()}
+        logits = _forward(weights | self.scaling, self.inputs, self.relations)
+        strain = sum(pull / 2 * weights[name].square().sum() for name, pull in _PULLS.items())
+        errors = binary_cross_entropy_with_logits(logits, self.labels.float(), reduction="sum")
+        return errors + strain
 
 
 def classifier_from_held_out(folds: Sequence[Fold], false: Tensor, seed: int) -> Classifier | None:
@@ -100,22 +133,3 @@ def classifier_from_held_out(folds: Sequence[Fold], false: Tensor, seed: int) ->
             wrong = torch.from_numpy(drawn).to(facts.device)
         parts.append((assessor, true, wrong))
     return fit_classifier(parts, "rows labelled false" if is_labelled else "corruptions")
-
-
-def corrupt(facts: Array, index: PathIndex, avoided: Array, random: np.random.Generator) -> Array:
-    """Each fact with its head or tail replaced by an entity that has that role in the graph.
-
-    A fact is left out when a few draws give only facts of the graph or `avoided` ones.
-    """
-    holders = index.run_starts[np.argsort(index.arrays.relation, kind="stable")]
-    sizes = np.bincount(index.arrays.relation, minlength=index.width)
-    drawn = np.tile(facts, (_DRAWS, 1))
-    is_tail = random.integers(2, size=len(drawn))
-    # Heads are the entities that start a forward edge, and tails those that start a reverse one.
-    role = 2 * drawn[:, 1] + is_tail
-    places = (sizes.cumsum() - sizes)[role] + (random.random(len(drawn)) * sizes[role]).astype(int)
-    drawn[np.arange(len(drawn)), 2 * is_tail] = holders[places.clip(max=len(holders) - 1)]
-    is_false = ~index.holds(drawn) & ~np.isin(index.fact_keys(drawn), index.fact_keys(avoided))
-    is_false = is_false.reshape(_DRAWS, len(facts))
-    chosen = drawn.reshape(_DRAWS, -1, 3)[is_false.argmax(0), np.arange(len(facts))]
-    return np.asarray(chosen[is_false.any(0)])

@@ -28,7 +28,7 @@ class Features:
             "retrieval": self._from_retrieval(shortlist),
             "paths": paths,
             "analogies": analogies,
-            "degrees": self._degrees(queries, candidates),
+            "degrees": degree_features(self._gaps, queries, candidates),
         }
 
     def _from_retrieval(self, shortlist: Shortlist) -> Tensor:
@@ -51,19 +51,21 @@ class Features:
         paths, *analogies = (c.to(candidates.device).div_(_FAINT).log1p_() for c in clues)
         return paths, torch.cat(analogies, 2)
 
-    def _degrees(self, queries: Queries, candidates: Tensor) -> Tensor:
-        anchors, relations = (column[:, None] for column in queries)
-        degrees = torch.from_numpy(self._index.degrees)
-        columns = [(candidates == anchors).float()]
-        for entities, directed in ((anchors, relations), (candidates, relations ^ 1)):
-            answers = self._index.count_answers(entities, directed)
-            columns += [
-                degrees[entities.cpu()].to(candidates.device).log1p(),
-                answers.log1p(),
-                (answers == 0).float(),
-                self._gaps.log_missing(entities, directed),
-            ]
-        return _stacked(columns)
+
+def degree_features(gaps: Gaps, queries: Queries, candidates: Tensor) -> Tensor:
+    """[B, K, 9]: whether the two are one, and each one's facts, answers and missing answers."""
+    anchors, relations = (column[:, None] for column in queries)
+    degrees = torch.from_numpy(gaps.index.degrees)
+    columns = [(candidates == anchors).float()]
+    for entities, directed in ((anchors, relations), (candidates, relations ^ 1)):
+        answers = gaps.index.count_answers(entities, directed)
+        columns += [
+            degrees[entities.cpu()].to(candidates.device).log1p(),
+            answers.log1p(),
+            (answers == 0).float(),
+            gaps.log_missing(entities, directed),
+        ]
+    return _stacked(columns)
 
 
 def _stacked(columns: list[Tensor]) -> Tensor:

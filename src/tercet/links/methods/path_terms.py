@@ -18,7 +18,7 @@ from tercet.links.rerank import Rerank
 from tercet.links.retrieval import Retrieval, Retriever, Shortlist
 
 _SHORTLIST = 500
-_STRENGTHS = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
+_STRENGTHS = (0.0, *(2.0**power for power in range(-1, 11)))
 _USUAL_STRENGTH = 4.0
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from tercet.kernels.adjacency import Array
-from tercet.links.chances.classifier import corrupt
+from tercet.links.chances.corruptions import corrupt
 from tercet.links.evidence.joins import Joins
 from tercet.links.evidence.rules import code_of, from_other_end
 from tercet.links.methods.job import Fitted, Job, Record, fit_retriever
