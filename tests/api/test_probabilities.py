@@ -51,6 +51,11 @@ def test_discover_finds_hidden_facts_and_does_not_overstate(family):
     np.testing.assert_allclose(again.iloc[:, 3:], found.iloc[:, 3:], rtol=1e-3, atol=1e-5)
 
 
+def test_discover_promises_little_of_a_graph_that_lacks_nothing():
+    found = tercet.train(family_facts(), effort="quick", holdout=0.15).discover(top=20)
+    assert found["probability"].mean() < 0.1
+
+
 def test_discover_for_one_relation_equals_scoring_every_pair(family):
     model = family.model
     parents = [name for name in model.entities if name[0] in "ps"]

@@ -152,8 +152,8 @@ class Model:
     ) -> pd.DataFrame:
         """The likeliest missing facts of the whole graph, or of one relation.
 
-        `probability` is the share of finds like this one that are true, if the graph lacks as many
-        facts as were held out in training.
+        `probability` is the share of finds like this one that are true, if the graph lacks no more
+        facts than were held out in training.
         """
         if _checked_top(top) > _MOST_DISCOVERED:
             raise SettingError(f"top must be at most {_MOST_DISCOVERED:,}, not {top!r}.")

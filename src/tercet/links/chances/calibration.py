@@ -23,6 +23,7 @@ _ASKED_PRIOR = (1.0, 1.0, 0.0, 0.0)
 _UNASKED_PRIOR = (1.0, 0.0)
 _PULL = 2.0
 _BEND = 4
+_SURENESS = 2.0
 # Triples with lower log odds were proposed by a rule alone, and are unlike others that low.
 _LEAST_FITTED = -5.0
 
@@ -50,11 +51,9 @@ class Calibration:
         return np.where(answers.is_known, 1.0, sigmoid(_asked_inputs(answers) @ self.asked))
 
     def of_triples(self, tails: Assessment, heads: Assessment) -> Array:
-        """Suppose that as many facts are missing as were held out, and that a share p of some
-        triples were held out. Then p / (1 - p) of the others are true, here bent to stay below 1.
-        """
-        log_odds = _unasked_inputs(tails, heads) @ self.unasked
-        return np.where(tails.is_known, 1.0, sigmoid(_BEND * log_odds) ** (1 / _BEND))
+        """The weights give a ratio of true to unknown triples, which is bent to stay below 1."""
+        log_ratios = _unasked_inputs(tails, heads) @ self.unasked
+        return np.where(tails.is_known, 1.0, sigmoid(_BEND * log_ratios) ** (1 / _BEND))
 
 
 def _asked_inputs(answers: Assessment) -> Array:
@@ -105,7 +104,11 @@ def _suggestions(
 
 
 def _fit_unasked(whole: Assessor, folds: Sequence[Fold], seed: int) -> Array:
-    """On the triples that `discover` would consider, among queries chosen without the answers."""
+    """On the triples that `discover` would consider, among queries chosen without the answers.
+
+    Where a share p of some triples were held out, and k facts are missing for each that was, the
+    share of the other triples that are true is k * p / (1 - p).
+    """
     triples = propose(whole, None, _PROPOSALS, _PROPOSALS, seed)
     queries, tails = ask(triples, Side.TAIL)
     owners = torch.arange(len(triples), device=triples.device) % len(folds)
@@ -119,4 +122,23 @@ def _fit_unasked(whole: Assessor, folds: Sequence[Fold], seed: int) -> Array:
         inputs[mine.numpy(force=True)] = _unasked_inputs(*fold.assessor.assess_both(triples[mine]))
     rows = np.argsort(-inputs[:, 0])[: max((inputs[:, 0] >= _LEAST_FITTED).sum(), len(inputs) // 4)]
     outcomes = is_true.numpy(force=True)[rows]
-    return fit_logistic(inputs[rows], outcomes, np.array(_UNASKED_PRIOR), _PULL, rising=1)
+    weights = fit_logistic(inputs[rows], outcomes, np.array(_UNASKED_PRIOR), _PULL, rising=1)
+    weights[-1] += np.log(missing_per_held_out(outcomes, triples[:, 1].numpy(force=True)[rows]))
+    return weights
+
+
+def missing_per_held_out(is_held: Array, relations: Array) -> float:
+    """At most 1, and less where a relation's best suggestions were nearly all held out.
+
+    If the graph lacked more, facts that it never had would be among those. Rows come best first.
+    """
+    best_bound, ratio = 0.5, 1.0
+    for relation in np.unique(relations[is_held]):
+        hits = is_held[relations == relation].cumsum()
+        counts = np.arange(1, len(hits) + 1)
+        # Wilson's lower bound, so that a lucky run does not win.
+        spread = _SURENESS * np.sqrt(hits * (1 - hits / counts) + _SURENESS**2 / 4)
+        bounds = (hits + _SURENESS**2 / 2 - spread) / (counts + _SURENESS**2)
+        if bounds[place := bounds.argmax()] > best_bound:
+            best_bound, ratio = bounds[place], (counts[place] - hits[place] + 1) / hits[place]
+    return min(float(ratio), 1.0)
