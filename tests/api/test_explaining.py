@@ -65,6 +65,6 @@ def test_predict_gives_each_row_the_reasons_for_its_own_triple(family):
 def test_an_embedding_model_says_that_its_reasons_are_the_graphs(family, caplog):
     model = tercet.train(family.shown, "transe", dim=8, epochs=1)
     assert len(model.explain("g3", "grandparent_of", "a3"))
-    assert "scores do not rest on them" in caplog.text
+    assert "scores are not built from them" in caplog.text
     with pytest.raises(tercet.UnknownNameError, match="Did you mean 'married'"):
         model.rules("maried")

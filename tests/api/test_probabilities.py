@@ -129,3 +129,11 @@ def test_audit_puts_planted_facts_first_though_the_model_has_memorised_them():
     assert len(found) > 0.95 * len(true + planted)
     assert found["probability"].is_monotonic_increasing
     assert roc_auc_score([row in planted for row in triples(found)], -found["score"]) > 0.85
+
+
+@pytest.mark.parametrize("text", ["a r a", "a r b; b r c; c s a"])
+def test_the_smallest_graphs_can_be_searched_and_have_nothing_to_audit(text, caplog):
+    model = tercet.train(facts(text), epochs=1)
+    assert not set(triples(model.discover())) & set(facts(text))
+    assert model.audit().empty
+    assert f"known of their names: {len(facts(text))}" in caplog.text

@@ -20,3 +20,15 @@ def test_format_1():
     assert scores == pytest.approx([4.047929, 3.41511], rel=1e-5)
     assert found["probability"].between(0, 1).all()
     assert found["probability"].is_monotonic_decreasing
+
+
+def test_format_2():
+    model = tercet.load(SAVED / "format-2")
+    assert (model.name, model.training["evidence"]["fallback"]) == ("evidence", None)
+    found = model.predict("g3", "grandparent_of", top=2)
+    assert list(found["tail"]) == ["g8", "p8"]
+    triples = found.iloc[:, :3]
+    figures = found, model.score(triples), model.classify(triples).rows
+    wanted = [[0.6539, 0.2115], [0.01909, 0.01874], [0.0251, 0.1889]]
+    for rows, probabilities in zip(figures, wanted, strict=True):
+        assert list(rows["probability"]) == pytest.approx(probabilities, rel=5e-3)

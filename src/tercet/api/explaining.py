@@ -34,7 +34,7 @@ class Explainer:
         if self._assessor.rules is not None:
             return self._assessor.rules
         logger.warning(
-            "These reasons come from the graph. This model's scores do not rest on them."
+            "These reasons come from the graph. This model's scores are not built from them."
         )
         return mine_rules(self._index, choose_length(self._index, _USUAL_WALKS))
 

@@ -179,7 +179,7 @@ class Model:
         is_asked = np.full(len(facts), True) if wanted is None else facts[:, 1] == wanted
         if unjudged := int(np.isnan(odds[is_asked]).sum()):
             logger.warning(
-                "%d facts are left out: too little else is known of their names.", unjudged
+                "Facts left out, since too little else is known of their names: %d", unjudged
             )
         rows = (is_asked & ~np.isnan(odds)).nonzero()[0]
         rows = rows[np.argsort(odds[rows], kind="stable")[:count]]

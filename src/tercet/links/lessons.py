@@ -67,24 +67,25 @@ def gather_lessons(
     bases, rows = known.bases(queries).unique(return_inverse=True)
     queries, slots = known.queries(bases), torch.empty_like(rows)
     ranks = torch.empty_like(rows, dtype=torch.float64)
-    blocks, parts, features = query_blocks(len(bases), known.entities), [], None
+    blocks = query_blocks(len(bases), known.entities)
+    columns: list[Tensor] = []
     with progress_bar(len(blocks), progress) as advance:
         for block in blocks:
             found = retrieval.shortlist(queries.take(block))
-            described = describe(found)
-            if features is None:
-                features = described.new_empty(len(bases), *described.shape[1:], dtype=torch.half)
-            features[block] = described
             is_answer = known.mark(found.queries, found.candidates) & found.is_listed
-            parts.append((found.listed_shares, found.log_rest, found.log_cut, is_answer))
+            shares = found.listed_shares, found.log_rest, found.log_cut
+            parts = describe(found).half(), *shares, is_answer
+            # Filled in place: small pieces kept from every block would fragment the heap.
+            columns = columns or [part.new_empty(len(bases), *part.shape[1:]) for part in parts]
+            for column, part in zip(columns, parts, strict=True):
+                column[block] = part
             asked = ((rows >= block.start) & (rows < block.stop)).nonzero()[:, 0]
             own, answers = rows[asked] - block.start, targets[asked]
             ranks[asked] = filtered_ranks(found.log_shares, known.keys, bases[block], own, answers)
             hits = (found.candidates[own] == answers[:, None]) & found.is_listed[own]
             slots[asked] = hits.byte().argmax(1).where(hits.any(1), -1)
             advance("gathering evidence")
-    assert features is not None
-    log_shares, log_rest, log_cut, is_answer = map(torch.cat, zip(*parts, strict=True))
+    features, log_shares, log_rest, log_cut, is_answer = columns
     return Lessons(
         queries.relations, features, log_shares, log_rest, log_cut, is_answer, rows, slots, ranks
     )

@@ -81,8 +81,8 @@ def choose_hidden(train: Tensor, held: Tensor, seed: int) -> Tensor:
 
 def is_covered(facts: Tensor, others: Tensor) -> Tensor:
     """Which facts have all three of their names among the `others`."""
-    has_entities = torch.isin(facts[:, ::2], others[:, ::2]).all(1)
-    return has_entities & torch.isin(facts[:, 1], others[:, 1])
+    has_entities = torch.isin(facts[:, ::2].contiguous(), others[:, ::2].flatten()).all(1)
+    return has_entities & torch.isin(facts[:, 1].contiguous(), others[:, 1].contiguous())
 
 
 def _relearn(job: Job, retriever: Retriever, seed: int) -> Retriever:
