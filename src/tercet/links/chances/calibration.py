@@ -128,17 +128,17 @@ def _fit_unasked(whole: Assessor, folds: Sequence[Fold], seed: int) -> Array:
 
 
 def missing_per_held_out(is_held: Array, relations: Array) -> float:
-    """At most 1, and less where a relation's best suggestions were nearly all held out.
+    """At most 1, and less where most relations' best suggestions were nearly all held out.
 
     If the graph lacked more, facts that it never had would be among those. Rows come best first.
     """
-    best_bound, ratio = 0.5, 1.0
+    ratios = np.ones(len(is_held))
     for relation in np.unique(relations[is_held]):
         hits = is_held[relations == relation].cumsum()
         counts = np.arange(1, len(hits) + 1)
         # Wilson's lower bound, so that a lucky run does not win.
         spread = _SURENESS * np.sqrt(hits * (1 - hits / counts) + _SURENESS**2 / 4)
         bounds = (hits + _SURENESS**2 / 2 - spread) / (counts + _SURENESS**2)
-        if bounds[place := bounds.argmax()] > best_bound:
-            best_bound, ratio = bounds[place], (counts[place] - hits[place] + 1) / hits[place]
-    return min(float(ratio), 1.0)
+        if bounds[place := bounds.argmax()] > 0.5:
+            ratios[relations == relation] = min((counts[place] - hits[place] + 1) / hits[place], 1)
+    return float(np.median(ratios[is_held])) if is_held.any() else 1.0
