@@ -229,3 +229,11 @@ def test_a_cut_off_archive_is_an_error(write):
     whole = gzip.compress(tsv(team_facts(teams=400)).encode())
     with pytest.raises(DataError, match="cannot be read"):
         tercet.read(write(whole[:-200], "facts.tsv.gz"))
+
+
+@pytest.mark.parametrize("false", ["-1", "0"])
+@pytest.mark.parametrize("bad", ["", "n/a"])
+def test_one_bad_label_is_an_error_and_never_turns_false_rows_into_facts(false, bad, write):
+    path = write(f"head,relation,tail,label\na,r,b,1\na,r,c,{false}\nb,r,c,{bad}\n", "facts.csv")
+    with pytest.raises(tercet.DataError, match="line 4: the label is"):
+        tercet.read(path)

@@ -66,12 +66,14 @@ def label_column(cells: Cells, facts: Sequence[int]) -> int | None:
         name = folded(cells.names[position]) if cells.names else ""
         if name in WEIGHT_NAMES or (len(others) > 1 and name not in LABEL_NAMES):
             continue
-        words = TRUE_WORDS + _FALSE_WORDS + (_NAMED_LABEL_WORDS if name in LABEL_NAMES else ())
+        is_named = name in LABEL_NAMES
+        false_words = _FALSE_WORDS + (_NAMED_LABEL_WORDS if is_named else ())
         values = pc.utf8_lower(cells.columns[position])
-        is_label = pc.is_in(values, pa.array(words))
+        is_label = pc.is_in(values, pa.array(TRUE_WORDS + false_words))
         if pc.all(is_label).as_py():
             return position
-        if pc.mean(is_label).as_py() >= 0.9 and set(_FALSE_WORDS) & set(values.unique().tolist()):
+        is_mostly_labels = pc.mean(is_label).as_py() >= (0.5 if is_named else 0.9)
+        if is_mostly_labels and set(false_words) & set(values.unique().tolist()):
             row = pc.index(is_label, False).as_py()
             raise DataError(
                 f"{cells.place(row)}: the label is {cells.row(row)[position]!r}. "
