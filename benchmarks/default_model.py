@@ -6,10 +6,13 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.ablation import ablation
 from benchmarks.commands import run_tercet
 from benchmarks.curve import curve
 from benchmarks.faithfulness import faithfulness
+from benchmarks.generated import generate, write_facts
 from benchmarks.judging import audit, classification, relations, suggestions
 from benchmarks.measure import in_own_process
 from benchmarks.report import print_heading, print_machine, print_row
@@ -19,6 +22,7 @@ GRAPHS = ("fb15k-237", "wn18rr", "codex-s", "codex-m", "umls", "kinship")
 SEEDS = {"quick": (0,), "standard": (0, 1, 2), "high": (0,)}
 PATH_METHODS = ("transe", "ptranse", "ptranse-mul", "ptranse-rnn", "plogicnet")
 WARM_QUERIES = 300
+LARGE_GRAPH, LARGE_TEST = (2_000_000, 400_000, 40), 2_000
 
 
 def efforts(shelf: Shelf) -> None:
@@ -87,6 +91,21 @@ def commands(shelf: Shelf) -> None:
         print_row(f"`{name}`", f"{done.seconds:.1f}", round(done.megabytes))
 
 
+def large(shelf: Shelf) -> None:
+    print_heading(
+        "A generated graph", ("Facts", "Entities", "MRR", "Counting", "Train, s", "Peak MB")
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        facts = np.random.default_rng(0).permutation(np.unique(generate(*LARGE_GRAPH), axis=0))
+        (folder := Path(scratch, "generated")).mkdir()
+        write_facts(facts[:LARGE_TEST], folder / "test.tsv")
+        write_facts(facts[LARGE_TEST:], folder / "train.tsv")
+        run = Shelf(Path(scratch), shelf.store).run("generated")
+    sizes = (f"{size:,}" for size in (len(facts) - LARGE_TEST, len(run.load().entities)))
+    figures = (f"{run.test[name]:.3f}" for name in ("mrr", "baseline_mrr"))
+    print_row(*sizes, *figures, round(run.seconds), round(run.megabytes))
+
+
 PARTS = {
     part.__name__: part
     for part in (
@@ -101,6 +120,7 @@ PARTS = {
         audit,
         faithfulness,
         path_methods,
+        large,
     )
 }
 

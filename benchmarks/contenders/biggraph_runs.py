@@ -47,7 +47,9 @@ def store(data: Numbered, scratch: str) -> None:
         appender.append_edges(EdgeList(*ends, relations))
 
 
-def configure(scratch: str, in_batch: int, uniform: int, epochs: int) -> ConfigSchema:
+def configure(
+    scratch: str, in_batch: int, uniform: int, epochs: int, **tuned: float
+) -> ConfigSchema:
     relation = {"name": "any", "lhs": "all", "rhs": "all", "operator": "complex_diagonal"}
     config = {
         "entity_path": str(Path(scratch, "entities")),
@@ -69,7 +71,7 @@ def configure(scratch: str, in_batch: int, uniform: int, epochs: int) -> ConfigS
         "hogwild_delay": 0.0,
         "workers": WORKERS,
     }
-    return parse_config(config)
+    return parse_config(config | tuned)
 
 
 def timed_training(config: ConfigSchema) -> list[float]:
@@ -90,13 +92,13 @@ def shared_epoch(data: Numbered, in_batch: int, uniform: int) -> dict[str, float
     return {"seconds": min(seconds), "slice": 1.0}
 
 
-def curve(data: Numbered, uniform: int, stops: list[int]) -> list[tuple[float, float]]:
+def curve(data: Numbered, tuned: dict[str, float], stops: list[int]) -> list[tuple[float, float]]:
     """Seconds and test MRR after each of these numbers of epochs."""
     seconds, models = [], []
     with tempfile.TemporaryDirectory() as scratch:
         store(data, scratch)
         for epochs in stops:
-            config = configure(scratch, 0, uniform, epochs)
+            config = configure(scratch, 0, 256, epochs, **tuned)
             seconds.append(sum(timed_training(config)))
             models.append(_weights(CheckpointManager(config.checkpoint_path)))
     return [

@@ -90,11 +90,11 @@ def prediction(data: Numbered, reals: int) -> float:
 
 
 def curve(
-    data: Numbered, negatives: int, rate: float, stops: list[int]
+    data: Numbered, negatives: int, rate: float, margin: float, stops: list[int]
 ) -> list[tuple[float, float]]:
     """Seconds and test MRR of TransE with the self-adversarial loss, after these epochs."""
     factory = as_factory(data.train, data)
-    options = {"loss": "nssa", "loss_kwargs": {"margin": 6}, "random_seed": 0}
+    options = {"loss": "nssa", "loss_kwargs": {"margin": margin}, "random_seed": 0}
     model = models.TransE(triples_factory=factory, embedding_dim=128, scoring_fct_norm=1, **options)
     loop = SLCWATrainingLoop(
         model=model,

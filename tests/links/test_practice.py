@@ -34,10 +34,13 @@ def test_a_round_learns_from_neither_its_own_lessons_nor_the_held_out_facts(monk
     graph = tercet.read(family_facts(30))
     ids = torch.from_numpy(graph.ids[np.random.default_rng(0).permutation(len(graph))])
     shape = GraphShape(len(ids) - 80, len(graph.entities), len(graph.relations))
-    trials, learn = [], practice.fit_to_the_end
-    monkeypatch.setattr(
-        practice, "fit_to_the_end", lambda job, *rest: trials.append(job) or learn(job, *rest)
-    )
+    trials, learn = [], practice.fit_retriever
+
+    def watch(job, *others, **options):
+        trials.append(job)
+        return learn(job, *others, **options)
+
+    monkeypatch.setattr(practice, "fit_retriever", watch)
     fitted = fit_evidence(Job(ids[80:], ids[:80], shape, {"epochs": 2}))
     rounds = {frozenset(rows(trial.held)) for trial in trials}
     assert len(rounds) == 2

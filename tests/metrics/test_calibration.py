@@ -21,6 +21,15 @@ def test_the_fit_equals_scikit_learns():
     assert fit_logistic(inputs, outcomes, np.zeros(4), 2, rising=2)[1] > 0
 
 
+def test_a_row_of_several_cases_equals_its_repeats():
+    random = np.random.default_rng(0)
+    inputs, targets = random.normal(size=(20, 3)) * [1, 1000, 0.01], random.random(20)
+    cases = random.integers(1, 9, 20)
+    repeated = fit_logistic(inputs.repeat(cases, 0), targets.repeat(cases), np.zeros(3), 1)
+    merged = fit_logistic(inputs, targets, np.zeros(3), 1, cases=cases)
+    assert merged == pytest.approx(repeated, rel=1e-3)
+
+
 def test_calibration_error_by_hand():
     chances, outcomes = np.array([0.05, 0.05, 0.95, 1.0]), np.array([False, True, True, True])
     assert calibration_error(chances, outcomes) == pytest.approx((0.45 * 2 + 0.025 * 2) / 4)

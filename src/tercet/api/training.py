@@ -26,6 +26,7 @@ from tercet.links.methods import DEFAULT_MODEL, METHODS
 from tercet.links.methods.evidence import PLANS
 from tercet.links.methods.job import Effort, Fitted, Job
 from tercet.links.predictor import Predictor
+from tercet.links.scorer import affordable
 from tercet.links.settings import checked_option
 from tercet.training.devices import choose_device
 
@@ -57,8 +58,8 @@ def train(
     options = {key: checked_option(key, v) for key, v in options.items() if v is not None}
     graph, seed = Reader(**reading).graph(data, splits=["valid"]), options.get("seed", 0)
     given_rules = None if rules is None else read_rules(rules, graph.relations)
-    lessons = PLANS[effort].lessons
-    most = min(lessons, _MOST_HELD_OUT) if name == DEFAULT_MODEL else STOPPING_FACTS
+    usual = min(PLANS[effort].lessons, _MOST_HELD_OUT) if name == DEFAULT_MODEL else STOPPING_FACTS
+    most, lessons = (affordable(n, len(graph.entities)) for n in (usual, PLANS[effort].lessons))
     parts = part_facts(graph, holdout, most, seed, for_reranker=name in METHODS)
     is_seen = has_known_names(parts.valid)
     facts, valid = (torch.from_numpy(ids).to(place) for ids in (parts.train, parts.valid[is_seen]))

@@ -8,10 +8,9 @@ from tercet.data.split import TooSparseError, choose_held_out, part_mirrors
 from tercet.kernels.adjacency import Array
 from tercet.links.chances.classifier import classifier_from_held_out
 from tercet.links.evidence.index import PathIndex
-from tercet.links.lessons import deal_folds
+from tercet.links.lessons import deal_folds, is_covered
 from tercet.links.methods.evidence import PLANS, fit_evidence
 from tercet.links.methods.job import Job
-from tercet.links.methods.practice import is_covered
 from tercet.links.shape import GraphShape
 from tercet.training.progress import progress_bar
 

@@ -9,6 +9,7 @@ from tercet.links.answers import KnownAnswers
 from tercet.links.factorized import Factorized
 from tercet.links.objective import LinkObjective
 from tercet.links.ranking import rank_facts
+from tercet.links.scorer import affordable
 from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
 from tercet.training.loop import History, fit
@@ -53,7 +54,7 @@ def stop_on_mrr(
 ) -> EarlyStopping:
     """Stopping on the filtered MRR of one fixed sample of the validation facts."""
     order = torch.randperm(len(valid), generator=torch.Generator().manual_seed(settings.seed))
-    sample = valid[order[:STOPPING_FACTS].to(valid.device)]
+    sample = valid[order[: affordable(STOPPING_FACTS, known.entities)].to(valid.device)]
     return EarlyStopping(
         lambda: float(rank_facts(model, sample, known).reciprocal().mean()),
         every=max(1, settings.epochs // _VALIDATIONS),

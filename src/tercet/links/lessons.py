@@ -94,3 +94,9 @@ def gather_lessons(
 def deal_folds(count: int, folds: int, seed: int, device: torch.device) -> Tensor:
     """A fold number for each of `count` facts, evenly and at random."""
     return (torch.randperm(count, generator=torch.Generator().manual_seed(seed)) % folds).to(device)
+
+
+def is_covered(facts: Tensor, others: Tensor) -> Tensor:
+    """Which facts have all three of their names among the `others`."""
+    has_entities = torch.isin(facts[:, ::2].contiguous(), others[:, ::2].flatten()).all(1)
+    return has_entities & torch.isin(facts[:, 1].contiguous(), others[:, 1].contiguous())

@@ -16,12 +16,13 @@ from tercet.links.chances.discovery import propose
 from tercet.links.evidence.index import PathIndex
 from tercet.links.methods.job import Fitted
 from tercet.links.prediction import score_facts
-from tercet.links.scorer import Side, ask
+from tercet.links.scorer import Side, affordable, ask
 
 # Tiles are scored in float32, so anyone this close to the cut may really belong above it.
 _ROUNDING = 1e-4
 _RELATIONS_A_ROUND = 8
-_DISCOVERY_QUERIES, _DISCOVERY_TRIPLES = 10_000, 2_000
+# The queries that `discover` asks, and the triples that it then scores from both ends.
+_DISCOVERY_SIZES = (10_000, 2_000)
 
 
 class Scored(NamedTuple):
@@ -105,8 +106,9 @@ class Predictor:
 
     def discover(self, relation: int | None, hidden: Tensor, top: int) -> Scored:
         """The likeliest triples that are neither in the graph nor among the `hidden` facts."""
-        count, index = max(_DISCOVERY_TRIPLES, 3 * top), self.assessor.index
-        triples = propose(self.assessor, relation, max(_DISCOVERY_QUERIES, top), count)
+        index = self.assessor.index
+        queries, count = (affordable(usual, index.entities) for usual in _DISCOVERY_SIZES)
+        triples = propose(self.assessor, relation, max(queries, top), max(count, 3 * top))
         keys, avoided = (index.fact_keys(facts.numpy(force=True)) for facts in (triples, hidden))
         found = self.score(triples[torch.from_numpy(~np.isin(keys, avoided))], None)
         return found.take(np.argsort(-found.probability, kind="stable")[:top])

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 _BLOCK_SCORES = 1 << 22
+_CHEAP_ENTITIES = 100_000
 
 
 class Side(IntEnum):
@@ -52,9 +53,14 @@ class LinkScorer(Protocol):
         """[B, K] scores of each query's own candidates, whatever else is in the batch."""
 
 
+def affordable(usual: int, entities: int) -> int:
+    """How many queries to sample: each scores every entity, so down to a tenth of `usual`."""
+    return round(usual * min(max(_CHEAP_ENTITIES / entities, 0.1), 1))
+
+
 def query_blocks(count: int, entities: int) -> list[slice]:
     """Ranges of queries that are few enough to hold several scores for every entity."""
-    size = min(max(_BLOCK_SCORES // entities, 8), 256)
+    size = min(max(_BLOCK_SCORES // entities, 16), 256)
     return [slice(start, start + size) for start in range(0, count, size)]
 
 

@@ -18,26 +18,33 @@ def fit_logistic(
     inputs: Any,
     targets: NDArray[Any],
     prior: Floats,
-    pull: float | Floats,
+    pull: float,
     rising: int = 0,
     offset: float = 0.0,
+    cases: NDArray[Any] | None = None,
 ) -> Floats:
     """Logistic regression on a dense or sparse matrix, with targets from 0 to 1.
 
     `pull` draws the weights towards `prior`, which therefore decides where cases are few. The
     first `rising` weights stay positive, so that a better score never has a lower probability.
+    Each row stands for so many `cases`, or for one.
     """
     from scipy.optimize import minimize  # Only training needs it, and it is slow to import.
 
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        logits, strain = offset + inputs @ weights, weights - prior
-        value = (np.logaddexp(0, logits) - targets * logits).sum() + (pull * strain) @ strain / 2
-        return value, inputs.T @ (sigmoid(logits) - targets) + pull * strain
-
     if not len(prior):
         return prior
-    bounds = [(0.05 if i < rising else None, None) for i in range(len(prior))]
-    return np.asarray(minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds).x)
+    counts = np.ones(len(targets)) if cases is None else cases
+    # Columns of very different sizes would take thousands of steps.
+    units = np.sqrt((inputs * inputs).T @ counts / 4 + pull)
+
+    def loss(scaled: Floats) -> tuple[float, Floats]:
+        logits, strain = offset + inputs @ (scaled / units), scaled / units - prior
+        value = counts @ (np.logaddexp(0, logits) - targets * logits) + pull * strain @ strain / 2
+        return value, (inputs.T @ (counts * (sigmoid(logits) - targets)) + pull * strain) / units
+
+    bounds = [(0.05 * unit if i < rising else None, None) for i, unit in enumerate(units)]
+    found = minimize(loss, prior * units, jac=True, method="L-BFGS-B", bounds=bounds)
+    return np.asarray(found.x / units)
 
 
 def calibration_error(probabilities: NDArray[Any], outcomes: NDArray[Any]) -> float:

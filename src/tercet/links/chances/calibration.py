@@ -12,7 +12,7 @@ from tercet.kernels.adjacency import Array
 from tercet.links.answers import KnownAnswers
 from tercet.links.chances.assessor import Assessment, Assessor
 from tercet.links.chances.discovery import propose
-from tercet.links.scorer import Side, ask, ask_both_sides, query_blocks
+from tercet.links.scorer import Side, affordable, ask, ask_both_sides, query_blocks
 from tercet.metrics.calibration import calibration_error, fit_logistic, sigmoid
 
 _TOP = 10
@@ -74,7 +74,8 @@ def calibrate(whole: Assessor, folds: Sequence[Fold], seed: int) -> Calibration:
         return Calibration()
     held = KnownAnswers(torch.cat([fold.facts for fold in folds]), whole.index.entities)
     random = torch.Generator().manual_seed(seed)
-    parts = [_suggestions(fold, held, _QUERIES // len(folds), random) for fold in folds]
+    each = affordable(_QUERIES, held.entities) // len(folds)
+    parts = [_suggestions(fold, held, each, random) for fold in folds]
     inputs, outcomes, halves = (np.concatenate(columns) for columns in zip(*parts, strict=True))
 
     def fit(rows: Array) -> Array:
@@ -109,7 +110,8 @@ def _fit_unasked(whole: Assessor, folds: Sequence[Fold], seed: int) -> Array:
     Where a share p of some triples were held out, and k facts are missing for each that was, the
     share of the other triples that are true is k * p / (1 - p).
     """
-    triples = propose(whole, None, _PROPOSALS, _PROPOSALS, seed)
+    count = affordable(_PROPOSALS, whole.index.entities)
+    triples = propose(whole, None, count, count, seed)
     queries, tails = ask(triples, Side.TAIL)
     owners = torch.arange(len(triples), device=triples.device) % len(folds)
     is_true = torch.zeros_like(owners, dtype=torch.bool)
@@ -123,11 +125,11 @@ def _fit_unasked(whole: Assessor, folds: Sequence[Fold], seed: int) -> Array:
     rows = np.argsort(-inputs[:, 0])[: max((inputs[:, 0] >= _LEAST_FITTED).sum(), len(inputs) // 4)]
     outcomes = is_true.numpy(force=True)[rows]
     weights = fit_logistic(inputs[rows], outcomes, np.array(_UNASKED_PRIOR), _PULL, rising=1)
-    weights[-1] += np.log(missing_per_held_out(outcomes, triples[:, 1].numpy(force=True)[rows]))
+    weights[-1] += np.log(_missing_per_held_out(outcomes, triples[:, 1].numpy(force=True)[rows]))
     return weights
 
 
-def missing_per_held_out(is_held: Array, relations: Array) -> float:
+def _missing_per_held_out(is_held: Array, relations: Array) -> float:
     """At most 1, and less where most relations' best suggestions were nearly all held out.
 
     If the graph lacked more, facts that it never had would be among those. Rows come best first.

@@ -15,7 +15,7 @@ from tercet.links.chances.calibration import Fold
 from tercet.links.chances.corruptions import corrupt
 from tercet.links.evidence.features import degree_features
 from tercet.links.prediction import score_facts
-from tercet.links.scorer import Side, ask
+from tercet.links.scorer import Side, affordable, ask
 from tercet.training.layers import Layers, as_layers, dense, fit_layers, weights_of
 
 _MOST_CORRUPTED = 1000
@@ -123,7 +123,10 @@ def classifier_from_held_out(folds: Sequence[Fold], false: Tensor, seed: int) ->
     random = np.random.default_rng(seed)
     held = np.concatenate([fold.facts.numpy(force=True) for fold in folds])
     is_labelled = len(false) >= _FEWEST_LABELLED
-    each = (min(len(false), _MOST_LABELLED) if is_labelled else _MOST_CORRUPTED) // len(folds)
+    most = affordable(
+        _MOST_LABELLED if is_labelled else _MOST_CORRUPTED, folds[0].assessor.index.entities
+    )
+    each = (min(len(false), most) if is_labelled else most) // len(folds)
     shuffled, parts = false[random.permutation(len(false))], []
     for number, (assessor, facts) in enumerate(folds):
         true = facts[random.permutation(len(facts))[:each]]

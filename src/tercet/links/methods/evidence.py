@@ -26,7 +26,7 @@ from tercet.links.methods.retrievers import fit_retrievers
 from tercet.links.ranking import rank_facts
 from tercet.links.rerank import Rerank
 from tercet.links.retrieval import Retrieval
-from tercet.links.scorer import ask_both_sides, query_blocks
+from tercet.links.scorer import affordable, ask_both_sides, query_blocks
 
 logger = logging.getLogger(__name__)
 
@@ -119,7 +119,7 @@ def _mixing_weights(job: Job, retrieval: Retrieval) -> list[float]:
     """The weights under which a sample of the held-out answers is likeliest, found by EM."""
     queries, answers = ask_both_sides(job.held)
     order = torch.randperm(len(answers), generator=torch.Generator().manual_seed(job.seed))
-    sample, parts = order[:_MIXING_QUERIES], []
+    sample, parts = order[: affordable(_MIXING_QUERIES, job.shape.entities)], []
     for block in query_blocks(len(sample), job.shape.entities):
         some, targets = queries.take(sample[block]), answers[sample[block], None]
         sources = retrieval.sources(some, job.index.answers(some))

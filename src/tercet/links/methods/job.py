@@ -94,9 +94,12 @@ class Fitted(NamedTuple):
     ranks: Tensor | None = None
 
 
-def fit_retriever(job: Job, kind: type[Factorized], settings: Settings) -> tuple[Retriever, Record]:
+def fit_retriever(
+    job: Job, kind: type[Factorized], settings: Settings, *, stop: bool = True
+) -> tuple[Retriever, Record]:
+    """Without `stop` it runs to the end, with no look at the held-out facts."""
     model = job.create(kind, settings)
-    stopping = job.stopping(model, settings)
+    stopping = job.stopping(model, settings) if stop else None
     history = fit_links(model, job.train, job.shape, settings, stopping, job.progress)
     return Retriever(model, settings), run_record(history, stopping)
 

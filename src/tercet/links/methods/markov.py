@@ -41,9 +41,11 @@ class Grounding:
         """The M-step: the best pseudo-likelihood, given `beliefs` in the hidden triples."""
         targets = np.ones(len(self.triples))
         targets[~self.is_fact] = beliefs
-        return fit_logistic(
-            self.counts, targets, np.zeros(self.counts.shape[1]), _PULL, offset=BIAS
-        )
+        # Triples with equal groundings are one row, and a random projection tells them apart.
+        marks = self.counts @ np.random.default_rng(0).random(self.counts.shape[1])
+        _, firsts, rows, cases = np.unique(marks, True, True, True)
+        means, prior = np.bincount(rows, targets) / cases, np.zeros(self.counts.shape[1])
+        return fit_logistic(self.counts[firsts], means, prior, _PULL, offset=BIAS, cases=cases)
 
 
 def precise_rules(index: PathIndex, seed: int) -> Array:

@@ -14,9 +14,8 @@ from tercet.links.evidence.network import Weights, new_network
 from tercet.links.evidence.rules import mine_rules
 from tercet.links.evidence.teaching import fit_network
 from tercet.links.gaps import Gaps
-from tercet.links.lessons import Lessons, gather_lessons
-from tercet.links.methods.job import Job
-from tercet.links.methods.retrievers import fit_to_the_end
+from tercet.links.lessons import Lessons, gather_lessons, is_covered
+from tercet.links.methods.job import Job, fit_retriever
 from tercet.links.retrieval import Retrieval, Retriever
 
 _HIDDEN_SHARE, _MOST_HIDDEN = 0.1, 16_000
@@ -79,15 +78,9 @@ def choose_hidden(train: Tensor, held: Tensor, seed: int) -> Tensor:
     return is_hidden & is_covered(train, train[~is_hidden])
 
 
-def is_covered(facts: Tensor, others: Tensor) -> Tensor:
-    """Which facts have all three of their names among the `others`."""
-    has_entities = torch.isin(facts[:, ::2].contiguous(), others[:, ::2].flatten()).all(1)
-    return has_entities & torch.isin(facts[:, 1].contiguous(), others[:, 1].contiguous())
-
-
 def _relearn(job: Job, retriever: Retriever, seed: int) -> Retriever:
     """A smaller one of the same kind: fitting on the held-out facts makes up the difference."""
     usual = retriever.settings
     dim, epochs = min(usual.dim, _DIM), min(usual.epochs, job.shape.epochs(_EPOCHS))
     settings = replace(usual, dim=dim, epochs=epochs, seed=seed)
-    return fit_to_the_end(job, type(retriever.model), settings)
+    return fit_retriever(job, type(retriever.model), settings, stop=False)[0]

@@ -6,13 +6,11 @@ from typing import Any
 
 from tercet.links.defaults import resolve_settings
 from tercet.links.factorized import Factorized
-from tercet.links.fitting import fit_links
 from tercet.links.methods.job import FEWEST_FACTS_TO_JUDGE, Job, Record, fit_retriever
 from tercet.links.models.complex import ComplEx
 from tercet.links.models.rescal import RESCAL
 from tercet.links.models.transe import TransE
 from tercet.links.retrieval import Retriever
-from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
 
 Recipe = dict[str, Any]
@@ -31,17 +29,10 @@ def fit_retrievers(job: Job) -> tuple[list[Retriever], Record]:
     first, record = _fit_first(job, kind, recipe)
     shared = {name: job.options[name] for name in ("seed", "epochs") if name in job.options}
     rest = [
-        fit_to_the_end(job, kind, resolve_settings(kind, job.shape, shared, recipe))
+        fit_retriever(job, kind, resolve_settings(kind, job.shape, shared, recipe), stop=False)[0]
         for kind, recipe in others
     ]
     return [first, *rest], record
-
-
-def fit_to_the_end(job: Job, kind: type[Factorized], settings: Settings) -> Retriever:
-    """With no look at the held-out facts."""
-    model = job.create(kind, settings)
-    fit_links(model, job.train, job.shape, settings, None, job.progress)
-    return Retriever(model, settings)
 
 
 def _recipes(shape: GraphShape, effort: str) -> list[tuple[type[Factorized], Recipe]]:
