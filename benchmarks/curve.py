@@ -10,8 +10,11 @@ PICTURE = Path(__file__).parents[1] / "docs" / "accuracy-against-time.png"
 EFFORTS = ("quick", "standard", "high")
 # Each peer's contender, then its settings and the epochs at which it is ranked.
 PEERS = {
-    "PyTorch-BigGraph, ComplEx": ("biggraph", [256, [1, 2, 4, 8, 16]]),
-    "PyKEEN, TransE": ("pykeen", [8, 0.1, [1, 2, 4, 8, 16]]),
+    "PyTorch-BigGraph, ComplEx": (
+        "biggraph",
+        [{"dimension": 128, "max_norm": 2.0}, [1, 2, 4, 8, 16]],
+    ),
+    "PyKEEN, TransE": ("pykeen", [8, 0.1, 9, [1, 2, 4, 8, 16]]),
 }
 
 Points = list[tuple[float, float]]
