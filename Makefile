@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The folder that holds the benchmark graphs, each as a folder of splits: see docs/benchmarks.md.
 DATA ?= ../shared/data
 
-.PHONY: demo test lint bench accuracy default-model
+.PHONY: demo test lint bench accuracy default-model real-graphs
 
 demo: .venv/.installed
 	$(BIN)/tercet demo
@@ -25,6 +25,9 @@ accuracy: .venv/.installed
 
 default-model: .venv/.installed
 	$(BIN)/python -m benchmarks.default_model $(DATA) $(ARGS)
+
+real-graphs: .venv/.installed
+	$(BIN)/python -m benchmarks.real_graphs $(DATA) $(ARGS)
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

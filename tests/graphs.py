@@ -84,6 +84,8 @@ def model_with_scores(known, scores):
     scorer = RESCAL(torch.eye(len(names.entities)), {"matrix": matrices}, reciprocal=False)
     train = torch.tensor([ids(triple) for triple in known])
     knowledge = Knowledge(names, train, train[:0])
+    # Names that are only in `scores` have no fact, but have not been retracted.
+    vars(knowledge)["in_use"] = tuple(torch.ones(len(v), dtype=bool) for v in names.by_column[:2])
     job = Job(train, train[:0], knowledge.shape, {"reciprocal": False})
     fitted = embedding_alone(job, Retriever(scorer, job.settings(RESCAL)), {})
     description = {"model": "rescal", "settings": {}, "training": {}}

@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from tercet.errors import (
     DataError,
+    Interrupted,
     ModelFolderError,
     NonFiniteError,
     SettingError,
     TercetError,
+    TooLargeError,
     UnknownNameError,
 )
 
@@ -22,9 +24,13 @@ if TYPE_CHECKING:
     from tercet.api.catalogue import models
     from tercet.api.classifying import Classification
     from tercet.api.evaluation import Evaluation
+    from tercet.api.exporting import export
+    from tercet.api.inspecting import inspect
     from tercet.api.model import Model, load
-    from tercet.api.reading import inspect, read, sample_graph
+    from tercet.api.reading import read, sample_graph
+    from tercet.api.splitting import split
     from tercet.api.training import train
+    from tercet.api.tuning import Tuning, tune
     from tercet.data.graph import KnowledgeGraph
     from tercet.kernels.rules import Bounds
     from tercet.links import comparators
@@ -36,20 +42,26 @@ __all__ = [
     "DataError",
     "Evaluation",
     "Factorized",
+    "Interrupted",
     "KnowledgeGraph",
     "Model",
     "ModelFolderError",
     "NonFiniteError",
     "SettingError",
     "TercetError",
+    "TooLargeError",
+    "Tuning",
     "UnknownNameError",
     "comparators",
+    "export",
     "inspect",
     "load",
     "models",
     "read",
     "sample_graph",
+    "split",
     "train",
+    "tune",
 ]
 
 _HOMES = {
@@ -59,12 +71,16 @@ _HOMES = {
     "Factorized": "links.factorized",
     "KnowledgeGraph": "data.graph",
     "Model": "api.model",
-    "inspect": "api.reading",
+    "Tuning": "api.tuning",
+    "export": "api.exporting",
+    "inspect": "api.inspecting",
     "load": "api.model",
     "models": "api.catalogue",
     "read": "api.reading",
     "sample_graph": "api.reading",
+    "split": "api.splitting",
     "train": "api.training",
+    "tune": "api.tuning",
 }
 
 

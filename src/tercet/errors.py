@@ -1,7 +1,9 @@
 """Faults in what the user gave us. The command line turns them into exit status 2."""
 
 import difflib
+import importlib
 from collections.abc import Iterable
+from typing import Any
 
 
 class TercetError(Exception):
@@ -28,6 +30,18 @@ class NonFiniteError(TercetError):
     """Scores or losses that are NaN or infinite."""
 
 
+class TooLargeError(TercetError):
+    """A job that would not fit in memory."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during training. `model` is usable, and was saved in `folder` unless that is None."""
+
+    def __init__(self, model: Any, folder: Any) -> None:
+        super().__init__("Training was interrupted. This exception's `model` is usable.")
+        self.model, self.folder = model, folder
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """' Did you mean ...?' with the known names nearest to `name`, or '' when none is near."""
     wanted = name.casefold()
@@ -39,3 +53,11 @@ def suggestion(name: str, known: Iterable[str]) -> str:
         near += sorted((folded for folded in spellings if wanted in folded), key=len)[:3]
     matches = [repr(spelling) for folded in dict.fromkeys(near) for spelling in spellings[folded]]
     return f" Did you mean {' or '.join(matches[:3])}?" if matches else ""
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """A library that only some of Tercet needs."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError:
+        raise TercetError(f"This needs {module}. Run: pip install 'tercet[{extra}]'") from None

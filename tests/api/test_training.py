@@ -36,6 +36,7 @@ def test_the_test_file_never_reaches_training(name, write, tmp_path):
         assert "yak" not in model.entities
         files = saved_data(model, tmp_path / str(number))
         manifest = json.loads((tmp_path / str(number) / "tercet.json").read_text())
+        del manifest["checksum"]
         saved.append((files, without_times(manifest)))
     assert any(file.startswith("judge") for file in saved[0][0]) == (name == "evidence")
     assert saved[0] == saved[1] == saved[2]

@@ -176,3 +176,47 @@ def test_commands_import_only_what_they_need(folder, write):
     predicting = imported_by("predict", folder, "--head", "boss1", "--relation", "leads")
     assert "torch" in predicting
     assert "numba" not in predicting
+
+
+def test_a_graph_through_its_life(as_json, run, write, tmp_path):
+    data = write(tsv(team_facts()))
+    sizes = as_json("split", data, "-o", "splits", "--relation", "uses", "--valid", 0.25)
+    assert sizes == {"train": 206, "valid": 24, "test": 10, "dropped": {}}
+    assert "Leakage" in run("inspect", "splits")[1]
+    types = write("".join(f"{tail}\t{relation}\n" for _, relation, tail in team_facts()), "t.tsv")
+    settings = write('model = "complex"\ndim = 16\nepochs = 20\nseed = 3', "s.toml")
+    side = "--names", write("p0.0,Ann Lee\n", "n.csv"), "--types", types
+    assert (
+        as_json("train", "splits", "-o", "m", "--settings", settings, *side)["settings"]["seed"]
+        == 3
+    )
+    assert "type" in as_json("evaluate", "m", "splits", "--typed")["among"]
+    assert as_json("search", "m", "ann")[0]["label"] == "p0.0"
+    status, output, _ = run("update", "m", write("new\tmember_of\tteam0\n", "new.tsv"), "-o", "m")
+    assert (status, "after" in output) == (0, True)
+    assert as_json("update", "m", "--retract-entity", "city7", "-o", "m2")["retracted"] == 6
+    queries = write("new,works_in\nAnn Lee,uses\n", "q.csv")
+    rows = as_json("predict", "m2", "--queries", queries, "--typed", "--top", 1)
+    assert [(row["query"], row["head"], row["tail"][:4]) for row in rows] == [
+        (1, "new", "city"),
+        (2, "p0.0", "tool"),
+    ]
+    assert as_json("predict", "m2", "--queries", queries, "-o", "p.csv") == {"rows": 20}
+    assert as_json("export", "m2", "-o", "v.npz") == {"vectors": 88}
+    assert as_json("export", "m2", "-o", "p.nt", "--top", 5) == {"predictions": 5}
+    assert run("export", "m2", "-o", "p.nt")[0] == 2
+    found = as_json(
+        "tune",
+        data,
+        "-o",
+        "t",
+        "--model",
+        "transe",
+        "--holdout",
+        0.25,
+        "--trials",
+        2,
+        "--epochs",
+        2,
+    )
+    assert (len(found["trials"]), found["options"]["model"]) == (2, "transe")

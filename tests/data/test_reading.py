@@ -38,6 +38,14 @@ HEADER = "head,relation,tail\n"
         ("What animals eat\n\n" + HEADER + BODY, {"title": 1, "empty": 1}),
         ("What animals eat,,\n,,\n" + HEADER + BODY, {"title": 1, "empty": 1}),
         ("# exported today\n" + BODY + "# the end\n", {"title": 1, "comment": 1}),
+        ("What animals eat\n" + BODY, {"title": 1}),
+        ("# one, two, three\n" + BODY, {"comment": 1}),
+        (BODY + "# ant,eats,pollen\n", {"comment": 1}),
+        ("# head,relation,tail\n" + BODY, {}),
+        ("ant   eats  leaf\n bee  eats  pollen \ncow   eats  leaf\n", {}),
+        ('ant, "eats", leaf\nbee, "eats", pollen\ncow, "eats", leaf\n', {}),
+        ("ant,eats,leaf\nbee,eats,pollen,\ncow,eats,leaf\n", {}),
+        ("ant,eats,leaf,\nbee,eats,pollen\ncow,eats,leaf,\n", {}),
         (HEADER + BODY + HEADER + BODY, {"repeated header": 1, "duplicate": 3}),
         (BODY.replace("\n", ",1\n") + "ant,eats,cow,-1\n", {"labelled false": 1}),
         (BODY.replace("\n", ",TRUE\n") + "ant,eats,cow,False\n", {"labelled false": 1}),
@@ -66,12 +74,20 @@ def test_files_as_people_save_them(write, text, dropped, name):
         ("a\tr\tb\t1\nb\tr\tc\t0\n", "4 columns.*--columns"),
         ("a\tr\tb\t-1\n" * 10 + "b\tr\tc\tmaybe\n", "line 11.*'maybe'"),
         ("a\tr\tb\t-1\n", "no true facts"),
-        ("a\tb\nb\tc\n", "line 1: expected a head, a relation and a tail"),
+        ("a\nb\n", "line 1: expected two or more values"),
+        ("1 2 0.5\n2 3 1.5\n3 1 2\n", "--columns 1,2 --weight 3"),
+        (tsv((f"e{n}", f"e{n + 1}", "r") for n in range(30)), "--columns 1,3,2"),
+        (tsv(("r", f"e{n}", f"e{n + 1}") for n in range(30)), "--columns 2,1,3"),
+        ("source,target,year\na,b,1999\n", r"\['a', 'b', '1999'\].*--columns 1,2 for an edge"),
+        ("Doe, J;Roe, A\nRoe, A;Poe, E\n", "comma or semicolon"),
+        ("head,relation,tail,weight\na,r,b,1\nb,r,c,-1\n", "line 3: the weight is '-1'"),
+        ("head;relation;tail;weight\na;r;b;1,250\n", "line 2: the weight is '1,250'"),
+        (":START_ID(Film),:END_ID(Actor),:TYPE\n1,1,CAST\n", "id spaces"),
         ("a,b;c,d;e\n", "comma or semicolon.*--separator"),
         ("drug\trelation\tdisease\n" + tsv(CLEAN), "line 1: is .* a header"),
         ("person\tlink\tplace\n" + tsv(team_facts()), "line 1: is .* a header"),
         ("Made in May, 2020, by us\n" + HEADER + BODY, "line 2.*looks like a header"),
-        ("What animals eat\n" + BODY, "line 1: expected 3"),
+        ("yak eats moss\n" + BODY, "line 1: expected 3"),
         ("a\tr\tb\nb\tr\tcafé\n".encode("cp1252"), "line 2.*--encoding"),
         (tsv(CLEAN).encode("utf-16"), "line 1.*--encoding"),
         ("", "no facts"),
@@ -99,7 +115,7 @@ def test_options_settle_what_is_ambiguous(write):
 @pytest.mark.parametrize(
     "options",
     [
-        {"columns": "1,2"},
+        {"columns": "1"},
         {"columns": "1,2,4"},
         {"columns": "0,1,2"},
         {"columns": "1,1,2"},
@@ -137,9 +153,9 @@ def test_names_that_differ_only_in_case_are_announced(caplog):
 
 
 def test_an_unused_column_is_announced(write, caplog):
-    graph = tercet.read(write("head,relation,tail,weight\na,r,b,1\nb,r,c,-1\n"))
-    assert len(graph) == 2
-    assert "'weight'" in caplog.text
+    graph = tercet.read(write("head,relation,tail,score\na,r,b,1\nb,r,c,-1\n"))
+    assert (len(graph), graph.weights) == (2, None)
+    assert "'score'" in caplog.text
 
 
 def test_quotes_are_syntax_in_csv_and_plain_in_tsv(write):
@@ -194,7 +210,7 @@ def test_frames_and_iterables():
     ("source", "message"),
     [
         (pd.DataFrame([("a", "r", "b"), ("b", "r", None)], index=[5, 8]), "row 8.*tail is missing"),
-        (pd.DataFrame({"a": [1], "b": [2]}), "three columns"),
+        (pd.DataFrame({"a": [1]}), "three columns"),
         ([("a", "r", "b"), ("b", "r")], "Item 1"),
         (("ant", "eat", "bee"), "Item 0"),
         ([], "no facts"),
@@ -237,3 +253,17 @@ def test_one_bad_label_is_an_error_and_never_turns_false_rows_into_facts(false, 
     path = write(f"head,relation,tail,label\na,r,b,1\na,r,c,{false}\nb,r,c,{bad}\n", "facts.csv")
     with pytest.raises(tercet.DataError, match="line 4: the label is"):
         tercet.read(path)
+
+
+def test_a_head_may_start_like_a_comment(write):
+    rows = [("# of legs", "is", "count"), ("age", "is", "count")]
+    assert list(tercet.read(write(tsv(rows)))) == rows
+
+
+def test_weights_come_only_from_a_header_or_an_option(write):
+    text = "a;r;b;2\nb;r;c;0,5\na;r;b;3\n"
+    named = tercet.read(write("Head;Relation;Tail;Weight\n" + text))
+    assert named.weights.tolist() == tercet.read(write(text), weight=4).weights.tolist() == [3, 0.5]
+    assert tercet.read(write("s;p;o;weight\n" + text), weight="none").weights is None
+    assert tercet.read(write("s;p;o;sure\n" + text), weight="Sure").weights.tolist() == [3, 0.5]
+    assert tercet.read(named.to_frame()).weights.tolist() == [3, 0.5]

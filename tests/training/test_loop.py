@@ -5,7 +5,7 @@ import torch
 
 from tercet import NonFiniteError, SettingError
 from tercet.training.devices import choose_device
-from tercet.training.loop import fit
+from tercet.training.loop import Course, fit
 from tercet.training.optimiser import RowOptimiser
 from tercet.training.stopping import EarlyStopping
 from tercet.training.tables import RowTable
@@ -25,8 +25,10 @@ class Climb:
     def loss(self, batch):
         return -self.table[batch].sum()
 
-    def run(self, epochs, rate=1.0, **options):
-        return fit(self, RowOptimiser("sgd", [self.table], [rate]), epochs, **options)
+    def run(self, epochs, rate=1.0, stopping=None, **options):
+        return fit(
+            self, Course(RowOptimiser("sgd", [self.table], [rate]), stopping), epochs, **options
+        )
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,10 @@
 """Models by name."""
 
-from collections.abc import Callable
-from functools import partial
-
 import pandas as pd
 
 from tercet.errors import SettingError, suggestion
 from tercet.links.factorized import Factorized
-from tercet.links.methods import DEFAULT_MODEL, METHODS
-from tercet.links.methods.job import Fitted, Job, fit_embedding
+from tercet.links.methods import DEFAULT_MODEL, METHODS, Method, embedding_method
 from tercet.links.models import MODELS
 
 
@@ -22,12 +18,12 @@ def models() -> pd.DataFrame:
     return frame.assign(default=frame["name"] == DEFAULT_MODEL)
 
 
-def find_method(model: str | type[Factorized]) -> tuple[str, Callable[[Job], Fitted]]:
-    """A model's name, and the function that trains it."""
+def find_method(model: str | type[Factorized]) -> tuple[str, Method]:
+    """A model's name, and how to train it."""
     if isinstance(model, str) and model.lower() in METHODS:
-        return model.lower(), METHODS[model.lower()].fit
+        return model.lower(), METHODS[model.lower()]
     kind = model_class(model)
-    return model_name(kind), partial(fit_embedding, kind)
+    return model_name(kind), embedding_method(kind)
 
 
 def model_class(model: str | type[Factorized]) -> type[Factorized]:

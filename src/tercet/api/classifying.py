@@ -57,7 +57,7 @@ def read_labelled(
     for source, role in ((triples, True), (negatives, False)):
         if source is not None:
             rows = reader.rows(source, knowledge.names.relations)
-            labels = np.full(len(rows), role) if rows.is_true is None else np.asarray(rows.is_true)
+            labels = np.full(len(rows), role) if rows.is_true is None else rows.is_true
             parts.append(
                 (triples_frame(rows.triples), knowledge.names.ids_of(rows.triples), labels)
             )
@@ -89,7 +89,7 @@ def classify_rows(
             figures = classification_metrics(chances, rows["verdict"].to_numpy(), asked.labels)
     known = knowledge.names.keys(knowledge.facts.numpy(force=True))
     return Classification(
-        rows.assign(unknown=~is_seen),
+        knowledge.names.named(rows.assign(unknown=~is_seen), asked.ids),
         triples=len(rows),
         unseen=int((~is_seen).sum()),
         overlap=int(np.isin(knowledge.names.keys(seen), known).sum()),

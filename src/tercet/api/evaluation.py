@@ -17,15 +17,17 @@ from tercet.data.vocabulary import Ids
 from tercet.links.answers import KnownAnswers
 from tercet.links.baseline import CountingBaseline
 from tercet.links.ranking import rank_facts
-from tercet.links.scorer import LinkScorer, Side
+from tercet.links.restriction import Restricted, Restriction
+from tercet.links.scorer import LinkScorer, Side, ask_both_sides
 from tercet.metrics.ranking import MISS, ranking_metrics, relation_categories
 
 logger = logging.getLogger(__name__)
 
-PROTOCOL = (
-    "Heads and tails ranked among all entities, filtered by the known and the evaluated facts; "
+_PROTOCOL = (
+    "Heads and tails ranked among {}, filtered by the known and the evaluated facts; "
     "ties take the mean rank; a fact with an unseen name is a miss."
 )
+EVERYONE = "all entities"
 
 Row = dict[str, Any]
 
@@ -50,7 +52,9 @@ class Evaluation(Figures):
     by_category: list[Row]
     by_relation: list[Row]
     seconds: float
-    protocol: str = PROTOCOL
+    among: str
+    outside: int
+    protocol: str
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -69,10 +73,13 @@ def evaluate_facts(
     facts: Ids,
     dropped: Mapping[str, int],
     given: Tensor | None = None,
+    only: Restriction | None = None,
+    among: str = EVERYONE,
 ) -> Evaluation:
     """`facts` are in the model's numbering, with -1 for each name that it lacks.
 
-    The ranks of those without are the `given` ones, where cross-fitting has found them.
+    The ranks of those without are the `given` ones, where cross-fitting has found them. An
+    answer that `only` rules out is a miss, and `among` says in words whom it leaves.
     """
     names, entities = knowledge.names, knowledge.shape.entities
     is_seen = has_known_names(facts)
@@ -85,13 +92,22 @@ def evaluate_facts(
     known = knowledge.answers(seen)
     filter_seconds = time.perf_counter() - start
     # The baseline goes first, so that loading the ranking loop is not counted against the model.
-    baseline = CountingBaseline(knowledge.train, entities)
+    baseline: LinkScorer = CountingBaseline(knowledge.train, entities)
+    if only:
+        scorer, baseline = Restricted(scorer, only), Restricted(baseline, only)
     baseline_ranks[:, is_seen] = rank_facts(baseline, seen, known).numpy(force=True)
     start = time.perf_counter()
     ranks[:, is_seen] = (rank_facts(scorer, seen, known) if given is None else given).numpy(
         force=True
     )
     seconds = filter_seconds + time.perf_counter() - start
+    is_outside = np.zeros(ranks.shape, bool)
+    if only:
+        queries, answers = ask_both_sides(seen)
+        is_outside[:, is_seen] = ~only.admits(queries.relations, answers).view(2, -1).numpy(
+            force=True
+        )
+        ranks[is_outside] = baseline_ranks[is_outside] = MISS
 
     def row(side: slice, chosen: NDArray[Any] | slice) -> Row:
         some = ranks[side, chosen]
@@ -102,6 +118,7 @@ def evaluate_facts(
     # The last entries stand for relations that the model lacks, whose id is -1.
     categories = np.append(_categories(knowledge), "unseen")
     relations = [*names.relations, None]
+    shown = None if names.relations.names is None else [*names.relations.shown.to_pylist(), None]
     return Evaluation(
         **row(both, both),
         unseen=int((~is_seen).sum()),
@@ -117,12 +134,16 @@ def evaluate_facts(
         by_relation=[
             {
                 "relation": relations[number],
+                **({"relation_name": shown[number]} if shown else {}),
                 "category": str(categories[number]),
                 **row(both, chosen),
             }
             for number, chosen in _groups(facts[:, 1])
         ],
         seconds=seconds,
+        among=among,
+        outside=int(is_outside.sum()),
+        protocol=_PROTOCOL.format(among),
     )
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tercet.api.rule_text import path_rule_text, quoted, rule_text
+from tercet.api.rule_text import Atom, path_rule_text, quoted, rule_text
 from tercet.data.graph import Names
-from tercet.data.vocabulary import Ids
+from tercet.data.vocabulary import Ids, Vocabulary
 from tercet.links.chances.assessor import Assessor
 from tercet.links.evidence.reasons import Reason, find_reasons, strongest_first
 from tercet.links.evidence.rules import Rules, choose_length, from_other_end, mine_rules, steps_of
@@ -20,13 +20,15 @@ logger = logging.getLogger(__name__)
 
 Row = dict[str, Any]
 
-REASON_COLUMNS = ["kind", "confidence", "support", "cases", "rule", "facts", "analogue"]
+_COLUMNS = ["kind", "confidence", "support", "cases", "rule", "facts", "analogue"]
 _USUAL_WALKS = 1000
 
 
 class Explainer:
     def __init__(self, assessor: Assessor, names: Names) -> None:
         self._assessor, self._index, self._names = assessor, assessor.index, names
+        has_names = any(vocabulary.names is not None for vocabulary in names.by_column)
+        self.columns = _COLUMNS + ["named_rule", "named_facts"] * has_names
 
     @cached_property
     def _rules(self) -> Rules:
@@ -70,7 +72,12 @@ class Explainer:
                 )
                 rows[key] = relations[directed >> 1], *counts, Side(directed & 1).name.lower(), text
         columns = ["relation", "confidence", "support", "cases", "side", "rule"]
-        return pd.DataFrame(list(rows.values()), columns=columns)
+        frame = pd.DataFrame(list(rows.values()), columns=columns)
+        if self._names.relations.names is None:
+            return frame
+        shown = self._names.relations.shown.to_pylist()
+        texts = [path_rule_text(k % width, steps_of(k // width, width), shown) for k in rows]
+        return frame.assign(named_rule=texts)
 
     def _find(self, triples: Ids, side: Side, top: int) -> list[list[Reason]]:
         anchor, directed = int(triples[0, 2 * side]), 2 * int(triples[0, 1]) + side
@@ -80,18 +87,30 @@ class Explainer:
 
     def _row(self, reason: Reason) -> Row:
         entities, relations = self._names.entities, self._names.relations
+        rule, facts = self._worded(reason, entities, relations)
+        kind, peer = ("path", None) if reason.peer is None else ("analogy", entities[reason.peer])
+        values = [kind, reason.confidence, reason.support, reason.cases, rule, facts, peer]
+        if len(values) < len(self.columns):
+            values += self._worded(reason, *self._shown)
+        return dict(zip(self.columns, values, strict=True))
+
+    @cached_property
+    def _shown(self) -> tuple[Vocabulary, Vocabulary]:
+        entities, relations = self._names.entities, self._names.relations
+        return Vocabulary("entity", entities.shown), Vocabulary("relation", relations.shown)
+
+    def _worded(
+        self, reason: Reason, entities: Sequence[str], relations: Sequence[str]
+    ) -> tuple[str, list[Atom]]:
         facts = [(entities[h], relations[r], entities[t]) for h, r, t in reason.facts]
         if reason.peer is None:
             steps = steps_of(reason.code, self._index.width)
-            kind, peer, rule = "path", None, path_rule_text(reason.relation, steps, relations)
-        else:
-            kind, peer = "analogy", entities[reason.peer]
-            rule = rule_text(_about(peer, facts[2]), [_about(peer, facts[1])])
-        values = kind, reason.confidence, reason.support, reason.cases, rule, facts, peer
-        return dict(zip(REASON_COLUMNS, values, strict=True))
+            return path_rule_text(reason.relation, steps, relations), facts
+        answer, shared = (_about(facts[n], reason.facts[n][0] == reason.peer) for n in (2, 1))
+        return rule_text(answer, [shared]), facts
 
 
-def _about(entity: str, fact: Sequence[str]) -> tuple[str, str, str]:
-    """A fact with X in place of one entity."""
+def _about(fact: Atom, is_head: bool) -> Atom:
+    """A fact with X in place of one end."""
     head, relation, tail = fact
-    return ("X", relation, quoted(tail)) if head == entity else (quoted(head), relation, "X")
+    return ("X", relation, quoted(tail)) if is_head else (quoted(head), relation, "X")

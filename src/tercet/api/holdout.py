@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tercet.data.graph import KnowledgeGraph, has_known_names
-from tercet.data.split import Marks, TooSparseError, choose_held_out, part_mirrors
+from tercet.data.column import Marks
+from tercet.data.graph import KnowledgeGraph, Names, has_known_names
+from tercet.data.rows import Weights
+from tercet.data.split import TooSparseError, choose_held_out, part_mirrors
 from tercet.data.vocabulary import Ids
 from tercet.errors import SettingError
+from tercet.links.evidence.rules import find_keys
 
 logger = logging.getLogger(__name__)
 
@@ -37,8 +40,7 @@ def part_facts(
     if holdout is not None:
         raise SettingError("holdout does not apply, because the data has its own valid file.")
     valid, dropped = graph.valid.ids_under(graph.names), dict(graph.valid.dropped)
-    in_train = has_known_names(valid)
-    in_train[in_train] = np.isin(graph.names.keys(valid[in_train]), graph.names.keys(graph.ids))
+    in_train = graph.names.among(valid, graph.ids)
     if count := int(in_train.sum()):
         dropped["also in train"] = count
         logger.warning("%d validation facts are also in train, and do not count.", count)
@@ -69,3 +71,17 @@ def _held_out(graph: KnowledgeGraph, holdout: float | None, most: int, seed: int
             reason,
         )
     return np.zeros(len(graph), bool)
+
+
+def weights_of(facts: Ids, names: Names, *graphs: KnowledgeGraph | None) -> Weights | None:
+    """From the first of the `graphs` that weighs each fact. The rest get the mean weight."""
+    weighed = [graph for graph in graphs if graph is not None and graph.weights is not None]
+    if not weighed:
+        return None
+    ids = np.concatenate([graph.ids_under(names) for graph in weighed])
+    weights = np.concatenate([graph.weights for graph in weighed])[has_known_names(ids)]
+    keys, firsts = np.unique(names.keys(ids[has_known_names(ids)]), return_index=True)
+    rows, places = find_keys(keys, names.keys(facts))
+    found = np.full(len(facts), weights.mean(dtype=float), np.float32)
+    found[rows] = weights[firsts[places]]
+    return found

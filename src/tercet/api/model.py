@@ -10,19 +10,26 @@ from typing import Any, Literal, Unpack
 import numpy as np
 import pandas as pd
 
+from tercet.api.asking import Asking, answer_patterns
 from tercet.api.catalogue import model_class
 from tercet.api.classifying import Classification, classify_rows, read_labelled
-from tercet.api.evaluation import Evaluation, evaluate_facts
-from tercet.api.explaining import REASON_COLUMNS, Explainer, Row
+from tercet.api.editing import Edit
+from tercet.api.evaluation import EVERYONE, Evaluation, evaluate_facts
+from tercet.api.explaining import Explainer, Row
 from tercet.api.knowledge import Knowledge
 from tercet.api.rule_text import write_rules
 from tercet.api.saving import load_model, save_model
-from tercet.data.frames import as_label
+from tercet.api.searching import search_names
+from tercet.api.updating import Manner, update_model
+from tercet.api.vectors import Vectors
+from tercet.data.column import as_label
 from tercet.data.graph import has_known_names, triples_frame
+from tercet.data.queries import Labels, read_labels, read_queries
 from tercet.data.reading import Reader, ReadingOptions, Source
 from tercet.data.rows import Rows
+from tercet.data.side import Pairs
 from tercet.data.vocabulary import Ids, Vocabulary
-from tercet.errors import SettingError, UnknownNameError
+from tercet.errors import DataError, SettingError, UnknownNameError
 from tercet.links.auditing import audit_facts
 from tercet.links.factorized import Factorized
 from tercet.links.prediction import nearest_entities
@@ -36,19 +43,22 @@ logger = logging.getLogger(__name__)
 _REASONS_A_ROW = 3
 _MOST_DISCOVERED = 1_000_000
 _SIDES = {None: None, "tail": Side.TAIL, "head": Side.HEAD}
+_SIDE_OF_GAP = (Side.HEAD, None, Side.TAIL)
 
 
 class Model:
     """Made by `tercet.train` or `tercet.load`.
 
-    `name` is the kind of model, `settings` the options that made it, and `training` the record of
-    that run, with the validation metrics under "valid".
+    `name` is the kind of model, `options` what the user asked for, `settings` all that followed
+    from that for its embedding, and `training` the record of the run, with the validation metrics
+    under "valid".
     """
 
     def __init__(
         self, predictor: Predictor, knowledge: Knowledge, description: Mapping[str, Any]
     ) -> None:
         self.name: str = description["model"]
+        self.options: dict[str, Any] = dict(description.get("options", {}))
         self.settings: dict[str, Any] = dict(description["settings"])
         self.training: dict[str, Any] = dict(description["training"])
         self._predictor = predictor
@@ -64,6 +74,10 @@ class Model:
     def relations(self) -> Vocabulary:
         return self._knowledge.names.relations
 
+    @property
+    def types(self) -> Vocabulary | None:
+        return self._knowledge.types.types if self._knowledge.types else None
+
     def __repr__(self) -> str:
         return (
             f"<Model {self.name}: {len(self.entities):,} entities, {len(self.relations):,} "
@@ -77,27 +91,59 @@ class Model:
         tail: str | None = None,
         top: int = 10,
         *,
+        candidates: Labels | None = None,
+        type: str | None = None,
+        typed: bool = False,
         include_known: bool = False,
         explain: bool = False,
+        **reading: Unpack[ReadingOptions],
     ) -> pd.DataFrame:
         """The best new facts that fill in whichever of head, relation and tail is left out.
 
-        `probability` is the share of suggestions like this one that proved to be held-out facts,
-        among questions that had one. `explain` adds a column of each row's best `reasons`.
+        Answers come only from the `candidates`, from one `type` or, with `typed`, from the types
+        that suit the relation. `probability` is the share of suggestions like this one that proved
+        to be held-out facts, among questions that had one. `explain` adds each row's `reasons`.
         """
         if sum(part is None for part in (head, relation, tail)) != 1:
             raise SettingError(
                 "Give exactly two of head, relation and tail; the third is predicted."
             )
-        pattern = self._knowledge.placed(self._ids(head, relation, tail))
-        search = (
-            self._predictor.best_relations if relation is None else self._predictor.best_entities
+        if reading and candidates is None:
+            raise SettingError(
+                f"There is no option {next(iter(reading))!r} without a file to read."
+            )
+        options = (
+            candidates,
+            type,
+            typed,
+            include_known,
+            explain,
+            Reader(**reading).dialect.encoding,
         )
-        found = search(
-            pattern, None if include_known else self._knowledge.withheld, _checked_top(top)
-        )
-        side = None if relation is None else Side.TAIL if tail is None else Side.HEAD
-        return self._frame(found, self._reasons(found.triples, side) if explain else None)
+        pattern = self._ids(head, relation, tail)
+        return self._answer(pattern[None], Asking(_checked_top(top), *options))[0]
+
+    def predict_many(
+        self,
+        queries: Source,
+        top: int = 10,
+        *,
+        candidates: Labels | None = None,
+        type: str | None = None,
+        typed: bool = False,
+        include_known: bool = False,
+        explain: bool = False,
+        **reading: Unpack[ReadingOptions],
+    ) -> pd.DataFrame:
+        """`predict` for each row of a file or list, whose gap is blank, None or "?".
+
+        The column `query` numbers the rows from 1.
+        """
+        reader = Reader(**reading)
+        options = candidates, type, typed, include_known, explain, reader.dialect.encoding
+        patterns = read_queries(queries, self._knowledge.names, reader)
+        frame, sizes = self._answer(patterns, Asking(_checked_top(top), *options))
+        return frame.assign(query=np.repeat(np.arange(1, len(sizes) + 1), sizes))
 
     def score(
         self,
@@ -124,14 +170,15 @@ class Model:
         columns = np.full((2, len(rows)), np.nan)
         columns[:, ~is_unknown] = found.score, found.probability
         frame = triples_frame(rows.triples, score=columns[0], probability=columns[1])
-        return frame.assign(unknown=is_unknown) if allow_unknown else frame
+        frame = frame.assign(unknown=is_unknown) if allow_unknown else frame
+        return self._knowledge.names.named(frame, ids)
 
     def explain(self, head: str, relation: str, tail: str, top: int = 10) -> pd.DataFrame:
         """The graph's paths and analogies that speak for a triple, the most confident first."""
         if None in (head, relation, tail):
             raise SettingError("Give all three of head, relation and tail.")
         rows = self._explainer.explain(self._ids(head, relation, tail), _checked_top(top))
-        return pd.DataFrame(rows, columns=REASON_COLUMNS)
+        return pd.DataFrame(rows, columns=self._explainer.columns)
 
     def rules(self, relation: str | None = None, top: int | None = 20) -> pd.DataFrame:
         """The mined path rules, the most confident first. `top=None` gives all."""
@@ -158,7 +205,7 @@ class Model:
         if _checked_top(top) > _MOST_DISCOVERED:
             raise SettingError(f"top must be at most {_MOST_DISCOVERED:,}, not {top!r}.")
         found = self._predictor.discover(
-            self._relation(relation), self._knowledge.withheld, int(top)
+            self._relation(relation), self._knowledge.is_open, int(top)
         )
         return self._frame(found, self._reasons(found.triples, None) if explain else None)
 
@@ -209,17 +256,93 @@ class Model:
     def similar(self, name: str, top: int = 10) -> pd.DataFrame:
         """The other entities whose vectors have the highest cosine with this one's."""
         entity = self.entities.id_of(as_label(name))
-        ids, cosines = nearest_entities(self._embedding, entity, _checked_top(top))
-        labels = self.entities.labels_of(ids.numpy(force=True)).to_pandas()
-        return pd.DataFrame({"entity": labels, "similarity": cosines.double().numpy(force=True)})
+        allowed = self._knowledge.in_use[0]
+        found = nearest_entities(self._embedding, entity, _checked_top(top), allowed)
+        ids, cosines = (values.numpy(force=True) for values in found)
+        labels = self.entities.labels_of(ids).to_pandas()
+        frame = pd.DataFrame({"entity": labels, "similarity": cosines.astype(float)})
+        if self.entities.names is None:
+            return frame
+        return frame.assign(entity_name=self.entities.names_of(ids).to_pandas())
 
-    def evaluate(self, test: Source, **reading: Unpack[ReadingOptions]) -> Evaluation:
-        """Rank the heads and tails of test facts. Of a folder of splits, its test file is used."""
-        graph = Reader(**reading).test_graph(test, self.relations)
-        facts = graph.ids_under(self._knowledge.names)
-        return evaluate_facts(
-            self._predictor.assessor.scorer, self._knowledge, facts, graph.dropped
+    def search(self, text: str, top: int = 10) -> pd.DataFrame:
+        """The entities and relations whose label or name holds every word of `text`."""
+        return search_names(self._knowledge, as_label(text), _checked_top(top))
+
+    def evaluate(
+        self,
+        test: Source,
+        *,
+        candidates: Labels | None = None,
+        typed: bool = False,
+        **reading: Unpack[ReadingOptions],
+    ) -> Evaluation:
+        """Rank the heads and tails of test facts. Of a folder of splits, its test file is used.
+
+        Rivals are all entities, or only the `candidates`, or with `typed` only those whose type
+        suits the relation. The result says which.
+        """
+        reader, knowledge = Reader(**reading), self._knowledge
+        graph, ids, among = reader.test_graph(test, self.relations), None, EVERYONE
+        if not len(graph):
+            raise DataError("The test data holds no facts.")
+        if candidates is not None:
+            ids = read_labels(candidates, self.entities, reader.dialect.encoding)
+            among = f"the {len(ids):,} candidates"
+        among += " of a type that suits the relation" * typed
+        facts, only = graph.ids_under(knowledge.names), knowledge.restriction(ids, typed=typed)
+        scorer = self._predictor.assessor.scorer
+        return evaluate_facts(scorer, knowledge, facts, graph.dropped, None, only, among)
+
+    def update(
+        self,
+        add: Source | None = None,
+        retract: Source | None = None,
+        *,
+        retract_entities: Sequence[str] = (),
+        retract_relations: Sequence[str] = (),
+        names: Pairs | None = None,
+        types: Pairs | None = None,
+        freeze: bool = False,
+        new_graph: bool = False,
+        progress: bool | None = None,
+        **reading: Unpack[ReadingOptions],
+    ) -> "Model":
+        """A new model that knows the facts of `add`, and no longer those of `retract`.
+
+        `freeze` leaves every old vector as it is. With `new_graph`, `add` takes the place of the
+        whole graph, and the relations' vectors, rules and reranker carry over to it. The last of
+        `training["updates"]` reports the changes and their effect on validation.
+        """
+        gone = (
+            [vocabulary.id_of(as_label(one)) for one in ([some] if isinstance(some, str) else some)]
+            for vocabulary, some in zip(
+                (self.entities, self.relations), (retract_entities, retract_relations), strict=True
+            )
         )
+        reader = Reader(**reading)
+        added = None if add is None else reader.graph(add, ["valid"], self.relations)
+        retracted = None if retract is None else reader.graph(retract, [], self.relations)
+        manner = Manner(names, types, reader.dialect.encoding, freeze, new_graph, progress)
+        mine = self._predictor, self._knowledge, self._description
+        return Model(*update_model(*mine, Edit(added, retracted, *gone), manner))
+
+    def vectors(self, *, relations: bool = False) -> pd.DataFrame:
+        """The first embedding's vector of each entity, or of each relation, indexed by label."""
+        return Vectors.of(self._embedding, self._knowledge, relations).to_frame()
+
+    def export_vectors(
+        self,
+        path: str | os.PathLike[str],
+        format: str | None = None,
+        *,
+        relations: bool = False,
+        replace: bool = False,
+    ) -> int:
+        """Write them as "parquet", "numpy", "word2vec" or "projector", and give their number."""
+        vectors = Vectors.of(self._embedding, self._knowledge, relations)
+        vectors.write(path, format, replace)
+        return len(vectors.values)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model folder. An earlier model there is replaced atomically; nothing else is."""
@@ -239,9 +362,19 @@ class Model:
     def _relation(self, relation: str | None) -> int | None:
         return None if relation is None else self.relations.id_of(as_label(relation))
 
+    def _answer(self, patterns: Ids, asking: Asking) -> tuple[pd.DataFrame, list[int]]:
+        """The answers to all, and how many each has."""
+        answers, reasons = answer_patterns(self._predictor, self._knowledge, patterns, asking), None
+        if asking.explain:
+            sides = [_SIDE_OF_GAP[gap] for gap in patterns.argmin(1)]
+            pairs = zip(answers, sides, strict=True)
+            reasons = [row for found, side in pairs for row in self._reasons(found.triples, side)]
+        whole = Scored(*map(np.concatenate, zip(*answers, strict=True)))
+        return self._frame(whole, reasons), [len(found.score) for found in answers]
+
     def _frame(self, found: Scored, reasons: Sequence[list[Row]] | None) -> pd.DataFrame:
         figures = {"score": found.score, "probability": found.probability}
-        frame = triples_frame(self._knowledge.names.labels_of(found.triples), **figures)
+        frame = self._knowledge.names.frame(found.triples, **figures)
         return frame if reasons is None else frame.assign(reasons=pd.Series(reasons, dtype=object))
 
     def _reasons(self, triples: Ids, side: Side | None) -> list[list[Row]]:
@@ -253,7 +386,7 @@ class Model:
         row, column = map(int, np.argwhere(ids < 0)[0])
         vocabulary = self._knowledge.names.by_column[column]
         return UnknownNameError(
-            f"{rows.place(row)}: {vocabulary.complaint(rows.triples[column][row].as_py())} "
+            f"{rows.place(row)}: {vocabulary.complaint(rows.triples[column][row])} "
             f"Rows with unknown names: {(~has_known_names(ids)).sum():,} of {len(rows):,}. "
             "To mark them and score the rest, use --allow-unknown (allow_unknown=True)."
         )

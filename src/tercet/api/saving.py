@@ -12,13 +12,13 @@ from torch import Tensor
 from tercet.api.catalogue import model_name
 from tercet.api.knowledge import Knowledge
 from tercet.data.graph import Names
+from tercet.data.side import EntityTypes
 from tercet.data.vocabulary import Vocabulary
 from tercet.errors import ModelFolderError
 from tercet.kernels.adjacency import RuleTable
 from tercet.links.chances.assessor import Assessor
 from tercet.links.chances.calibration import Calibration
 from tercet.links.chances.classifier import Classifier
-from tercet.links.evidence.index import PathIndex
 from tercet.links.evidence.rules import Rules
 from tercet.links.factorized import Factorized
 from tercet.links.gaps import Gaps
@@ -29,6 +29,7 @@ from tercet.links.predictor import Predictor
 from tercet.links.rerank import Rerank
 from tercet.links.retrieval import Retrieval, Retriever
 from tercet.links.settings import Settings
+from tercet.links.shape import GraphShape
 from tercet.storage.folder import Contents, damaged, read_folder, write_folder
 
 Tensors = Mapping[str, Tensor]
@@ -36,6 +37,7 @@ Tensors = Mapping[str, Tensor]
 _RELATION = "relation."
 # The file that holds each retriever's tables.
 _RETRIEVER_PARTS = ("weights", "second", "third", "fourth")
+_REWRITTEN = ("classifier", "retrieval")
 
 
 def save_model(
@@ -44,7 +46,7 @@ def save_model(
     assessor, classifier = predictor.assessor, predictor.classifier
     parts: dict[str, Mapping[str, Any]] = {
         "weights": _tables(assessor.embedding.model),
-        "facts": {"train": knowledge.train.int(), "valid": knowledge.valid.int()},
+        "facts": _facts(knowledge),
         "gaps": assessor.gaps.weights,
     }
     notes: dict[str, Any] = {
@@ -62,11 +64,22 @@ def save_model(
         }
         for part, values in parts.items()
     }
+    names, types = knowledge.names, knowledge.types
+    vocabularies = {"entities": names.entities, "relations": names.relations}
+    vocabularies |= {"types": types.types} if types else {}
     labels = {
-        "entities": pa.table({"label": knowledge.names.entities.labels}),
-        "relations": pa.table({"label": knowledge.names.relations.labels}),
+        part: pa.table({"label": v.labels} | ({} if v.names is None else {"name": v.names}))
+        for part, v in vocabularies.items()
     }
-    write_folder(folder, Contents({**description, **notes}, arrays, labels))
+    kept = {key: value for key, value in description.items() if key not in _REWRITTEN}
+    write_folder(folder, Contents(kept | notes, arrays, labels))
+
+
+def _facts(knowledge: Knowledge) -> Tensors:
+    ids = {"train": knowledge.train, "valid": knowledge.valid, "checks": knowledge.checks}
+    ids["types"] = torch.from_numpy(knowledge.types.pairs) if knowledge.types else None
+    facts = {name: values.int() for name, values in ids.items() if values is not None}
+    return facts if knowledge.weights is None else facts | {"weights": knowledge.weights}
 
 
 def _tables(model: Factorized) -> Tensors:
@@ -89,6 +102,7 @@ def _add_rerank(rerank: Rerank, parts: dict[str, Mapping[str, Any]]) -> dict[str
         ],
         "weights": list(retrieval.weights),
         "size": retrieval.size,
+        "uses_types": retrieval.uses_types,
         "path_length": retrieval.rules and retrieval.rules.length,
     }
 
@@ -103,24 +117,45 @@ def load_model(
             part: {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
             for part, arrays in contents.arrays.items()
         }
-        names = Names(
-            Vocabulary("entity", contents.tables["entities"]["label"].combine_chunks()),
-            Vocabulary("relation", contents.tables["relations"]["label"].combine_chunks()),
-        )
-        facts = parts["facts"]["train"].long(), parts["facts"]["valid"].long()
-        knowledge = Knowledge(names, *facts, description.get("rejoined", False))
+        knowledge = _knowledge(folder, contents, parts["facts"])
         if custom is not None and description["model"] in (*METHODS, *MODELS):
             _saved_class(folder, description["model"], custom)
         entries = description.get("retrieval", {}).get("retrievers", [description])
         retrievers = [
-            _retriever(folder, entry, parts[part], custom, len(names.relations))
+            _retriever(folder, entry, parts[part], custom, knowledge.shape)
             for part, entry in zip(_RETRIEVER_PARTS, entries, strict=False)
         ]
         if contents.version == 1:
             return _with_probabilities(retrievers[0], knowledge), knowledge, description
         return _predictor(contents, parts, retrievers, knowledge), knowledge, description
-    except (KeyError, TypeError) as fault:
+    except (KeyError, TypeError, AttributeError, IndexError) as fault:
         raise damaged(folder, f"it lacks {fault}") from None
+
+
+def _knowledge(folder: Path, contents: Contents, facts: Tensors) -> Knowledge:
+    def vocabulary(kind: str, part: str) -> Vocabulary:
+        table = contents.tables[part]
+        names = table["name"].combine_chunks() if "name" in table.column_names else None
+        return Vocabulary(kind, table["label"].combine_chunks(), names)
+
+    def ids(name: str, *vocabularies: Vocabulary) -> Tensor:
+        """The compiled loops do not check their indexes."""
+        rows = facts[name].long()
+        if ((rows < 0) | (rows >= rows.new_tensor([len(v) for v in vocabularies]))).any():
+            raise damaged(folder, f"the ids in {name} do not fit its labels")
+        return rows
+
+    names, types = (
+        Names(vocabulary("entity", "entities"), vocabulary("relation", "relations")),
+        None,
+    )
+    if "types" in facts:
+        kinds = vocabulary("type", "types")
+        types = EntityTypes(kinds, ids("types", names.entities, kinds).numpy(force=True))
+    train, valid = (ids(name, *names.by_column) for name in ("train", "valid"))
+    checks = ids("checks", *names.by_column) if "checks" in facts else None
+    rejoined = contents.description.get("rejoined", False)
+    return Knowledge(names, train, valid, rejoined, checks, facts.get("weights"), types)
 
 
 def _retriever(
@@ -128,16 +163,14 @@ def _retriever(
     entry: Mapping[str, Any],
     tables: Tensors,
     custom: type[Factorized] | None,
-    count: int,
+    shape: GraphShape,
 ) -> Retriever:
     kind, settings = _saved_class(folder, entry["model"], custom), Settings(**entry["settings"])
     relations = {name.removeprefix(_RELATION): v for name, v in tables.items() if name != "entity"}
-    rows, wanted = (
-        count * (1 + settings.reciprocal),
-        kind.new_relations(0, tables["entity"].shape[1]),
-    )
+    count, dim = tables["entity"].shape
+    rows, wanted = shape.relations * (1 + settings.reciprocal), kind.new_relations(0, dim)
     shapes = {name: (rows, *values.shape[1:]) for name, values in wanted.items()}
-    if shapes != {name: values.shape for name, values in relations.items()}:
+    if count != shape.entities or shapes != {name: v.shape for name, v in relations.items()}:
         raise damaged(folder, f"its weights do not fit the model {entry['model']}")
     return Retriever(kind(tables["entity"], relations, settings.reciprocal), settings)
 
@@ -149,14 +182,15 @@ def _predictor(
     knowledge: Knowledge,
 ) -> Predictor:
     description, arrays = contents.description, contents.arrays
-    gaps = Gaps(parts["gaps"], PathIndex(knowledge.evidence, knowledge.shape))
+    gaps = Gaps(parts["gaps"], knowledge.index())
     rerank = classifier = rules = judge = None
     if entry := description.get("retrieval"):
         if entry["path_length"]:
             rules = Rules(entry["path_length"], RuleTable(**arrays["rules"]))
-        retrieval = Retrieval(retrievers, gaps.index, rules, entry["weights"], entry["size"])
-        if "judge" in parts:
-            judge = METHODS[description["model"]].judge(parts["judge"], retrieval, gaps)
+        mixture = entry["weights"], entry["size"], entry.get("uses_types", False)
+        retrieval = Retrieval(retrievers, gaps.index, rules, *mixture)
+        if "judge" in parts and (kind := METHODS[description["model"]].judge):
+            judge = kind(parts["judge"], retrieval, gaps)
         rerank = Rerank(retrieval, judge, gaps)
     if "classifier" in description:
         classifier = Classifier(parts["classifier"], **description["classifier"])

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 import tercet
-from tercet.cli import data, reasoning, training, using
+from tercet.cli import data, keeping, reasoning, training, using
 from tercet.cli.output import notice
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -16,7 +16,10 @@ app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable
 for command in (
     training.demo,
     data.inspect,
+    data.split,
     training.train,
+    training.tune,
+    keeping.update,
     using.evaluate,
     using.predict,
     using.score,
@@ -26,6 +29,8 @@ for command in (
     reasoning.classify,
     reasoning.rules,
     using.similar,
+    using.search,
+    keeping.export,
     training.models,
 ):
     app.command()(command)

@@ -3,7 +3,8 @@
 import json
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
@@ -41,6 +42,24 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False))
 
 
+def give_rows(find: Callable[[], "pd.DataFrame"], output: Path | None, as_json: bool) -> None:
+    """Print them, or write them to a file whose name is checked first."""
+    if output is None:
+        print_frame(find(), as_json)
+        return
+    from tercet.api.exporting import check_table_path, export
+
+    check_table_path(output)
+    export(rows := find(), output)
+    report_written(len(rows), "rows", output, as_json)
+
+
+def report_written(count: int, things: str, output: Path, as_json: bool) -> None:
+    notice(f"Wrote {count:,} {things} to {output}")
+    if as_json:
+        print_json({things: count})
+
+
 def print_frame(frame: "pd.DataFrame", as_json: bool) -> None:
     names = [str(name) for name in frame.columns]
     rows = [
@@ -58,7 +77,7 @@ def print_frame(frame: "pd.DataFrame", as_json: bool) -> None:
 def print_table(rows: Sequence[Row]) -> None:
     """Aligned columns, never cut or wrapped, so that a label can be copied whole."""
     columns = []
-    for name in (name for name in rows[0] if name != "reasons"):
+    for name in _shown_columns(rows[0]):
         cells = [_HEADINGS.get(name, name), *(_cell(name, row.get(name)) for row in rows)]
         width = min(max(map(cell_len, cells)), _WIDEST_PADDING)
         is_number = any(type(row.get(name)) in (int, float) for row in rows)
@@ -70,11 +89,19 @@ def print_table(rows: Sequence[Row]) -> None:
         print_reasons(row.get("reasons", []), indent="    ")
 
 
+def _shown_columns(row: Row) -> list[str]:
+    """A display name stands before its label."""
+    names = ["query", *(shown for name in row for shown in (f"{name}_name", name))]
+    hidden = ("reasons", "rule") if "named_rule" in row else ("reasons",)
+    return [name for name in dict.fromkeys(names) if name in row and name not in hidden]
+
+
 def print_reasons(reasons: Sequence[Mapping[Any, Any]], indent: str = "") -> None:
     for reason in reasons:
         counts = f"{reason['support']:,} of {reason['cases']:,}"
-        lines = [f"{reason['confidence']:.2f}  {reason['rule']}  ({counts})"]
-        lines += [f"      {head}  {relation}  {tail}" for head, relation, tail in reason["facts"]]
+        rule, facts = (reason.get(f"named_{part}", reason[part]) for part in ("rule", "facts"))
+        lines = [f"{reason['confidence']:.2f}  {rule}  ({counts})"]
+        lines += [f"      {head}  {relation}  {tail}" for head, relation, tail in facts]
         print("\n".join(indent + harmless(line) for line in lines))
 
 
@@ -87,6 +114,8 @@ def print_metrics(evaluation: Row, title: str) -> None:
     print_table([*rows, {"": "counting baseline"} | baseline])
     if unseen:
         print(f"Facts with a name that the model lacks, counted as misses: {unseen:,}")
+    if outside := evaluation.get("outside"):
+        print(f"Answers that were not among the candidates, counted as misses: {outside:,}")
     if overlap := evaluation["overlap"]:
         print(f"Facts that the model was given, which flatter these figures: {overlap:,}")
     if evaluation["dropped"]:

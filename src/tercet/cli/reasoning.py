@@ -7,18 +7,25 @@ from typer import Argument, Option
 
 import tercet
 from tercet.cli.options import (
-    Columns,
     Device,
-    Encoding,
     Explain,
-    Header,
     Json,
     ModelFolder,
     OneRelation,
-    Separator,
+    TableFile,
     Top,
+    Values,
+    reads_files,
 )
-from tercet.cli.output import notice, print_frame, print_json, print_reasons, print_table
+from tercet.cli.output import (
+    give_rows,
+    notice,
+    print_frame,
+    print_json,
+    print_reasons,
+    print_table,
+    report_written,
+)
 
 
 def explain(
@@ -55,10 +62,7 @@ def rules(
     if output is None:
         print_frame(model.rules(relation, 20 if top is None else top), as_json)
         return
-    count = model.export_rules(output, relation, top)
-    notice(f"Wrote {count:,} rules to {output}")
-    if as_json:
-        print_json({"rules": count})
+    report_written(model.export_rules(output, relation, top), "rules", output, as_json)
 
 
 def discover(
@@ -66,25 +70,29 @@ def discover(
     relation: OneRelation = None,
     top: Top = 20,
     explain: Explain = False,
+    output: TableFile = None,
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
     """List the facts likeliest to be missing from the whole graph."""
-    found = tercet.load(folder, device=device).discover(relation, top, explain=explain)
-    print_frame(found, as_json)
+    model = tercet.load(folder, device=device)
+    give_rows(lambda: model.discover(relation, top, explain=explain), output, as_json)
 
 
 def audit(
     folder: ModelFolder,
     relation: OneRelation = None,
     top: Top = 20,
+    output: TableFile = None,
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
     """List the known facts likeliest to be wrong. It trains four quick models to judge them."""
-    print_frame(tercet.load(folder, device=device).audit(relation, top, progress=True), as_json)
+    model = tercet.load(folder, device=device)
+    give_rows(lambda: model.audit(relation, top, progress=True), output, as_json)
 
 
+@reads_files
 def classify(
     folder: ModelFolder,
     file: Annotated[
@@ -100,23 +108,13 @@ def classify(
     rows: Annotated[bool, Option("--rows", help="Give each verdict, not the figures.")] = False,
     device: Device = "auto",
     as_json: Json = False,
-    columns: Columns = None,
-    header: Header = None,
-    separator: Separator = None,
-    encoding: Encoding = "utf-8",
+    *,
+    reading: Values,
 ) -> None:
     """Judge triples true or false, and measure the verdicts where the truth is given."""
     true, false = fit or (None, None)
-    result = tercet.load(folder, device=device).classify(
-        file,
-        negatives,
-        fit=true,
-        fit_negatives=false,
-        columns=columns,
-        header=header,
-        separator=separator,
-        encoding=encoding,
-    )
+    model = tercet.load(folder, device=device)
+    result = model.classify(file, negatives, fit=true, fit_negatives=false, **reading)
     if rows or result.accuracy is None:
         print_frame(result.rows, as_json)
     elif as_json:

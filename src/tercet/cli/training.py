@@ -1,75 +1,131 @@
 """Commands that train models."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Context, Option
+from typer import Exit, Option
 
 import tercet
-from tercet.cli.options import Columns, Data, Device, Encoding, Header, Json, Separator
+from tercet.cli.options import (
+    Data,
+    Device,
+    Json,
+    NameFiles,
+    NewFolder,
+    TypeFile,
+    Values,
+    option_group,
+    reads_files,
+)
 from tercet.cli.output import counts, notice, print_frame, print_json, print_metrics
 
+_TRIALS_SHOWN = 10
+# What shells give for a command that Ctrl-C has ended.
+_INTERRUPTED = 130
 
-def _advanced(text: str, *names: str) -> Any:
-    return Option(*names, help=text, rich_help_panel="Advanced (see docs/training.md)")
+_takes_choices = option_group(
+    "choices",
+    None,
+    effort=(str, "quick, standard (the default) or high: time against accuracy."),
+    model=(str, "A name from tercet models."),
+    dim=(int, "Real numbers in an entity's vector."),
+    epochs=(int, "Run exactly this many, with no stopping."),
+    negatives=(int, "Rivals for each query."),
+    seed=(int, "The same seed gives the same model. The default is 0."),
+    holdout=(float, "The share of one file's facts kept for validation."),
+    settings=(Path, "A TOML file of these options, or a model's folder to take them from."),
+)
+_takes_advanced = option_group(
+    "advanced",
+    "Advanced (see docs/training.md)",
+    rules=(Path, "Your own rules, for plogicnet."),
+    sampling=(str, "Negatives: shared, own or all."),
+    corrupt=(str, "For own negatives: uniform, bernoulli, head, tail, relation or any."),
+    skip_known=(bool, "Never use a training fact as negative."),
+    loss=(str, "softmax, margin, logistic or adversarial."),
+    margin=(float, "The margin, or the logistic offset."),
+    scale=(float, "Multiplies scores in the loss."),
+    temperature=(float, "Sharpens the adversarial weights."),
+    penalty=(str, "none, n3, dura or l2."),
+    penalty_weight=(float, "The penalty's weight."),
+    reciprocal=(bool, "Learn each relation's inverse apart."),
+    relation_loss=(float, "Weight of predicting relations."),
+    optimiser=(str, "adagrad, row-adagrad, adam or sgd."),
+    learning_rate=(float, "The entities' learning rate."),
+    relation_rate=(float, "The relations' rate, as a multiple."),
+    decay=(bool, "Lower the rate linearly to zero."),
+    batch_size=(int, "Facts in a step."),
+    run_length=(int, "Batch facts in runs of one relation."),
+    patience=(int, "Checks without a gain before stopping."),
+)
 
 
+@_takes_advanced
+@reads_files
+@_takes_choices
 def train(
-    context: Context,
     data: Data,
-    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The model's folder.")],
-    effort: Annotated[
-        str, Option(help="quick, standard or high: time against accuracy.")
-    ] = "standard",
-    model: Annotated[str | None, Option(help="A name from tercet models.")] = None,
-    dim: Annotated[int | None, Option(help="Real numbers in an entity's vector.")] = None,
-    epochs: Annotated[int | None, Option(help="Run exactly this many, with no stopping.")] = None,
-    negatives: Annotated[int | None, Option(help="Rivals for each query.")] = None,
-    seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
-    holdout: Annotated[
-        float | None, Option(help="The share of one file's facts kept for validation.")
-    ] = None,
+    output: NewFolder,
+    names: NameFiles = None,
+    types: TypeFile = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the run in DIR.")] = False,
     device: Device = "auto",
     as_json: Json = False,
-    columns: Columns = None,
-    header: Header = None,
-    separator: Separator = None,
-    encoding: Encoding = "utf-8",
-    rules: Annotated[Path | None, _advanced("Your own rules, for plogicnet.")] = None,
-    sampling: Annotated[str | None, _advanced("Negatives: shared, own or all.")] = None,
-    corrupt: Annotated[
-        str | None, _advanced("For own negatives: uniform, bernoulli, head, tail, relation or any.")
-    ] = None,
-    skip_known: Annotated[bool | None, _advanced("Never use a training fact as negative.")] = None,
-    loss: Annotated[str | None, _advanced("softmax, margin, logistic or adversarial.")] = None,
-    margin: Annotated[float | None, _advanced("The margin, or the logistic offset.")] = None,
-    scale: Annotated[float | None, _advanced("Multiplies scores in the loss.")] = None,
-    temperature: Annotated[float | None, _advanced("Sharpens the adversarial weights.")] = None,
-    penalty: Annotated[str | None, _advanced("none, n3, dura or l2.")] = None,
-    penalty_weight: Annotated[float | None, _advanced("The penalty's weight.")] = None,
-    reciprocal: Annotated[bool | None, _advanced("Learn each relation's inverse apart.")] = None,
-    relation_loss: Annotated[float | None, _advanced("Weight of predicting relations.")] = None,
-    optimiser: Annotated[str | None, _advanced("adagrad, row-adagrad, adam or sgd.")] = None,
-    learning_rate: Annotated[float | None, _advanced("The entities' learning rate.")] = None,
-    relation_rate: Annotated[float | None, _advanced("The relations' rate, as a multiple.")] = None,
-    decay: Annotated[bool | None, _advanced("Lower the rate linearly to zero.")] = None,
-    batch_size: Annotated[int | None, _advanced("Facts in a step.")] = None,
-    run_length: Annotated[int | None, _advanced("Batch facts in runs of one relation.")] = None,
-    patience: Annotated[int | None, _advanced("Checks without a gain before stopping.")] = None,
+    *,
+    choices: Values,
+    reading: Values,
+    advanced: Values,
 ) -> None:
     """Train a model on your facts. Options left out follow from the model and the graph."""
-    from tercet.storage.folder import check_destination
-
-    check_destination(output.expanduser())
-    own = ("data", "output", "as_json")
-    options = {k: v for k, v in context.params.items() if k not in own and v is not None}
-    trained = tercet.train(data, progress=True, **options)
-    trained.save(output)
+    options: Values = choices | reading | advanced | {"names": names or None, "types": types}
+    try:
+        trained = tercet.train(
+            data, output=output, resume=resume, device=device, progress=True, **options
+        )
+    except tercet.Interrupted as stop:
+        trained, output = stop.model, stop.folder
     if as_json:
         print_json({"model": trained.name, "settings": trained.settings, **trained.training})
-        return
-    _print_run(trained)
+    else:
+        _print_run(trained)
     notice(f"Saved in {output}")
+    if trained.training.get("interrupted"):
+        notice("That model is unfinished. The same command with --resume continues the run.")
+        raise Exit(_INTERRUPTED)
+
+
+@_takes_advanced
+@reads_files
+@_takes_choices
+def tune(
+    data: Data,
+    output: NewFolder,
+    minutes: Annotated[float, Option(help="The time budget.")] = 10,
+    trials: Annotated[int | None, Option(help="Stop sooner, at this many trials in all.")] = None,
+    names: NameFiles = None,
+    types: TypeFile = None,
+    device: Device = "auto",
+    as_json: Json = False,
+    *,
+    choices: Values,
+    reading: Values,
+    advanced: Values,
+) -> None:
+    """Search for better settings, and keep the best model. Run it again to continue."""
+    options: Values = choices | reading | advanced | {"names": names or None, "types": types}
+    found = tercet.tune(
+        data, output, minutes=minutes, trials=trials, device=device, progress=True, **options
+    )
+    if as_json:
+        rows = found.trials.astype(object).where(found.trials.notna(), None).to_dict("records")
+        print_json(
+            {"options": found.options, "valid": found.model.training["valid"], "trials": rows}
+        )
+    else:
+        print(f"The best of {len(found.trials):,} trials. Trial 0 has the defaults.")
+        print_frame(found.trials.head(_TRIALS_SHOWN), as_json=False)
+        print("\nThese facts chose the winner, so measure it on others with tercet evaluate.")
+    notice(f"Saved the best model in {output}. To reuse its options: --settings {output}")
 
 
 def demo(

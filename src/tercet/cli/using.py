@@ -1,5 +1,6 @@
 """Commands that use a trained model."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,37 +8,37 @@ from typer import Argument, Option
 
 import tercet
 from tercet.cli.options import (
-    Columns,
+    Candidates,
     Device,
-    Encoding,
     Explain,
-    Header,
     Json,
     ModelFolder,
-    Separator,
+    TableFile,
     Top,
+    Typed,
+    Values,
+    reads_files,
 )
-from tercet.cli.output import print_frame, print_json, print_metrics, print_table
+from tercet.cli.output import give_rows, print_frame, print_json, print_metrics, print_table
 
 
+@reads_files
 def evaluate(
     folder: ModelFolder,
     test: Annotated[
         Path, Argument(metavar="TEST", help="Facts the model has not seen, or a folder of splits.")
     ],
     by_relation: Annotated[bool, Option("--by-relation", help="Show each relation too.")] = False,
+    candidates: Candidates = None,
+    typed: Typed = False,
     device: Device = "auto",
     as_json: Json = False,
-    columns: Columns = None,
-    header: Header = None,
-    separator: Separator = None,
-    encoding: Encoding = "utf-8",
+    *,
+    reading: Values,
 ) -> None:
     """Measure how well a model ranks test facts, beside a counting baseline."""
     model = tercet.load(folder, device=device)
-    result = model.evaluate(
-        test, columns=columns, header=header, separator=separator, encoding=encoding
-    )
+    result = model.evaluate(test, candidates=candidates, typed=typed, **reading)
     if as_json:
         print_json(result.to_dict())
         return
@@ -48,23 +49,41 @@ def evaluate(
     print(f"\n{result.protocol}")
 
 
+@reads_files
 def predict(
     folder: ModelFolder,
     head: Annotated[str | None, Option(help="The entity that the fact starts from.")] = None,
     relation: Annotated[str | None, Option(help="The relation.")] = None,
     tail: Annotated[str | None, Option(help="The entity that the fact leads to.")] = None,
+    queries: Annotated[
+        Path | None, Option(metavar="FILE", help="Many questions: rows with one cell blank or ?.")
+    ] = None,
     top: Top = 10,
+    candidates: Candidates = None,
+    type_: Annotated[str | None, Option("--type", help="Only this type may answer.")] = None,
+    typed: Typed = False,
     include_known: Annotated[bool, Option("--include-known", help="List known facts too.")] = False,
     explain: Explain = False,
+    output: TableFile = None,
     device: Device = "auto",
     as_json: Json = False,
+    *,
+    reading: Values,
 ) -> None:
     """Suggest new facts. Give two of head, relation and tail; the third is predicted."""
+    if queries is not None and (head, relation, tail) != (None, None, None):
+        raise tercet.SettingError("Give --queries, or two of --head, --relation and --tail.")
     model = tercet.load(folder, device=device)
-    found = model.predict(head, relation, tail, top, include_known=include_known, explain=explain)
-    print_frame(found, as_json)
+    options: Values = {"candidates": candidates, "type": type_, "typed": typed}
+    options |= {"top": top, "include_known": include_known, "explain": explain}
+    if queries is None:
+        find = partial(model.predict, head, relation, tail, **options, **reading)
+    else:
+        find = partial(model.predict_many, queries, **options, **reading)
+    give_rows(find, output, as_json)
 
 
+@reads_files
 def score(
     folder: ModelFolder,
     file: Annotated[Path, Argument(metavar="FILE", help="The triples to score.")],
@@ -75,24 +94,17 @@ def score(
     allow_unknown: Annotated[
         bool, Option("--allow-unknown", help="Mark rows with unknown names instead of stopping.")
     ] = False,
+    output: TableFile = None,
     device: Device = "auto",
     as_json: Json = False,
-    columns: Columns = None,
-    header: Header = None,
-    separator: Separator = None,
-    encoding: Encoding = "utf-8",
+    *,
+    reading: Values,
 ) -> None:
     """Score each row of a file, in order. Higher is likelier."""
-    scores = tercet.load(folder, device=device).score(
-        file,
-        side,
-        allow_unknown=allow_unknown,
-        columns=columns,
-        header=header,
-        separator=separator,
-        encoding=encoding,
+    model = tercet.load(folder, device=device)
+    give_rows(
+        lambda: model.score(file, side, allow_unknown=allow_unknown, **reading), output, as_json
     )
-    print_frame(scores, as_json)
 
 
 def similar(
@@ -103,3 +115,13 @@ def similar(
 ) -> None:
     """List the entities that the model finds most like this one."""
     print_frame(tercet.load(folder, device="cpu").similar(name, top), as_json)
+
+
+def search(
+    folder: ModelFolder,
+    text: Annotated[str, Argument(metavar="TEXT", help="Words of a label or a name.")],
+    top: Top = 10,
+    as_json: Json = False,
+) -> None:
+    """Find entities and relations by a part of their label or name."""
+    print_frame(tercet.load(folder, device="cpu").search(text, top), as_json)

@@ -2,11 +2,9 @@
 
 from collections.abc import Container, Sequence
 
-import pyarrow.compute as pc
-
 from tercet.data.cells import Cells
-from tercet.data.columns import by_usual_names
 from tercet.data.headers import find_roles, looks_like_header
+from tercet.data.layout import by_usual_names, first_rows
 from tercet.errors import DataError
 
 _ROWS_TO_JUDGE_BY = 8
@@ -20,7 +18,7 @@ def first_row_is_header(cells: Cells, wanted: Sequence[str], relations: Containe
     first = cells.row(0)
     if looks_like_header(first):
         return _words_are_no_labels(cells, first, relations)
-    if cells.is_file:
+    if cells.is_typed:
         _refuse_late_header(cells)
         chosen = [int(part) - 1 for part in wanted] or range(len(first))
         positions = [n for n, cell in enumerate(first) if cell and n in chosen]
@@ -31,14 +29,19 @@ def first_row_is_header(cells: Cells, wanted: Sequence[str], relations: Containe
 
 def _words_are_no_labels(cells: Cells, first: list[str], relations: Container[str]) -> bool:
     """No name is reserved: header words that the other rows use as labels make a fact."""
-    head, relation, tail = by_usual_names(first)
-    copies = pc.sum(cells.rows_equal_to(first)).as_py()
-    if first[relation] in relations or cells.count(first[relation], [relation]) > copies:
-        return False
-    if None not in find_roles(first):
-        return len(cells) > 1 or len(first[relation]) > 1
-    uses = (cells.count(first[end], [head, tail]) for end in (head, tail))
-    return cells.is_file and max(uses) == copies
+    filled = [n for n, cell in enumerate(first) if cell]
+    head, relation, tail = find_roles(first)
+    is_whole = None not in (head, relation, tail)
+    if len(filled) == 3:
+        head, relation, tail = (filled[n] for n in by_usual_names([first[n] for n in filled]))
+    copies = cells.rows_equal_to(first).sum()
+    if relation is not None:
+        if first[relation] in relations or cells.count(first[relation], [relation]) > copies:
+            return False
+        if is_whole:
+            return len(cells) > 1 or len(first[relation]) > 1
+    ends = [end for end in (head, tail) if end is not None]
+    return cells.is_typed and max(cells.count(first[end], ends) for end in ends) == copies
 
 
 def _refuse_late_header(cells: Cells) -> None:
@@ -57,14 +60,19 @@ def _refuse_late_header(cells: Cells) -> None:
 
 def _refuse_unusual_header(cells: Cells, first: list[str], positions: Sequence[int]) -> None:
     """A header in unusual words shows by sharing no label with the rows below it."""
-    if len(positions) < 3 or len(cells) < 2:
+    if len(positions) < 2 or len(cells) < 2:
         return
     if any(cells.count(first[position], positions) > 1 for position in positions):
         return
-    fewest = min(pc.count_distinct(cells.columns[position]).as_py() for position in positions)
-    stands_out = len(cells) > _ROWS_TO_JUDGE_BY and 2 * fewest <= len(cells)
+    columns = [cells.columns[position] for position in positions]
+    fewest = min(len(column.labels) for column in columns)
+    is_above_numbers = any(
+        not any(map(str.isdigit, column[0])) and column[1].isdecimal() and column[-1].isdecimal()
+        for column in columns[:2]
+    )
+    stands_out = len(cells) > _ROWS_TO_JUDGE_BY and (2 * fewest <= len(cells) or is_above_numbers)
     if stands_out or any(position is not None for position in find_roles(first)):
         raise DataError(
-            f"{cells.place(0)}: is {first} a header? It shares no label with the other rows. "
-            "Pass --header if it is, or --no-header if it is a fact."
+            f"{cells.place(0)}: is the first of {first_rows(cells)} a header? It shares no label "
+            "with the other rows. Pass --header if it is, or --no-header if it is a fact."
         )

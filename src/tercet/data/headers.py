@@ -7,10 +7,12 @@ ROLES = ("head", "relation", "tail")
 
 # Most specific first: beside "head", a column called "source" is provenance.
 _USUAL_NAMES = (
-    "head subject subj headentity entity1 node1 sourcenode source src from start",
-    "relation predicate pred relationship relationtype relationshiptype rel edgetype property "
-    "interaction edge type",
-    "tail object obj tailentity entity2 node2 targetnode target dst destination to end",
+    "head subject subj headentity entity1 node1 sourcenode startnode fromnode outv source src "
+    "from start",
+    "relation predicate pred relationship relationtype relationshiptype rel reltype edgetype "
+    "property interaction edge type",
+    "tail object obj tailentity entity2 node2 targetnode endnode tonode inv target dst "
+    "destination to end",
 )
 _SPELLINGS = [
     [word + ending for ending in ("", "id", "name", "label") for word in words.split()]
@@ -18,26 +20,48 @@ _SPELLINGS = [
 ]
 # Single letters are common labels too, so they count only as a whole set.
 _INITIALS = ("hrt", "spo")
+# What graph tools call an edge's relation. They count only beside a named head and tail.
+EDGE_LABEL_NAMES = ("label", "labele", "kind", "key")
 LABEL_NAMES = frozenset({"label", "truth", "true", "istrue", "correct", "class", "y"})
-WEIGHT_NAMES = frozenset({"weight", "confidence", "score", "count", "probability"})
+WEIGHT_NAMES = frozenset({"weight", "weights", "edgeweight"})
+NUMBER_NAMES = WEIGHT_NAMES | {"confidence", "score", "count", "probability"}
+
+# Neo4j and Gremlin write "name:ROLE(id space)" and "name:type".
+_ANNOTATED = re.compile(
+    r"(?P<name>.*):(?:(?P<role>start_id|end_id|type|id)|int|long|float|double|string|boolean)"
+    r"(?:\((?P<space>.*)\))?"
+)
 
 
 def folded(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+    name = name.casefold()
+    if found := _ANNOTATED.fullmatch(name):
+        name = found["role"] or found["name"]
+    return re.sub(r"[\W_]", "", name)
+
+
+def id_space(name: str) -> str | None:
+    found = _ANNOTATED.fullmatch(name.casefold())
+    return found["space"] if found and found["role"] else None
 
 
 def find_roles(names: Sequence[str]) -> list[int | None]:
     """The position of the head, relation and tail columns, or None for each one not named."""
-    plain = [folded(name) for name in names]
+    numbered = list(enumerate(names))[::-1]
+    plain = {folded(name): n for n, name in numbered}
     for initials in _INITIALS:
         if set(initials) <= set(plain):
-            return [plain.index(initial) for initial in initials]
+            return [plain[initial] for initial in initials]
+    # An exporter marks its own columns, which outrank any property that has a usual name.
+    marked = {folded(name): n for n, name in numbered if re.match("[~_]|.*:[A-Z_]{4}", name)}
+    if "label" in marked:
+        marked["type"] = marked["label"]
     return [
-        next((plain.index(word) for word in spellings if word in plain), None)
-        for spellings in _SPELLINGS
+        next((found[word] for found in (marked, plain) for word in words if word in found), None)
+        for words in _SPELLINGS
     ]
 
 
 def looks_like_header(names: Sequence[str]) -> bool:
-    found = sum(position is not None for position in find_roles(names))
-    return found == 3 or (found == 2 and sum(map(bool, names)) == 3)
+    head, relation, tail = (position is not None for position in find_roles(names))
+    return (head and tail) or (relation and (head or tail) and sum(map(bool, names)) == 3)

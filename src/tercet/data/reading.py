@@ -1,5 +1,6 @@
 """The one reader, for every kind of input."""
 
+import codecs
 import logging
 import os
 from collections.abc import Container, Iterable, Sequence
@@ -10,24 +11,23 @@ from typing import Any, TypedDict, Unpack
 import pandas as pd
 import pyarrow as pa
 
-from tercet.data.columns import Columns, parse_columns
-from tercet.data.delimited import read_delimited
-from tercet.data.frames import frame_cells, row_cells
+from tercet.data.cells import Cells
+from tercet.data.formats.files import RDF, Dialect, file_cells, kind_of
+from tercet.data.formats.objects import object_cells
+from tercet.data.formats.records import Expected
 from tercet.data.graph import KnowledgeGraph
-from tercet.data.rows import Rows, rows_from
+from tercet.data.layout import Columns, parse_columns
+from tercet.data.places import as_folder, existing_file, find_split, required_split
+from tercet.data.rows import Choices, Rows, rows_from
 from tercet.errors import DataError, SettingError, suggestion
 
 logger = logging.getLogger(__name__)
 
-Source = str | os.PathLike[str] | pd.DataFrame | KnowledgeGraph | Iterable[Sequence[Any]]
+Source = str | os.PathLike[str] | pd.DataFrame | KnowledgeGraph | Iterable[Any]
 
 SAMPLE_GRAPH = Path(__file__).with_name("sample") / "geography.tsv"
 
-_SPLIT_NAMES = {
-    "train": ("train", "training"),
-    "valid": ("valid", "validation", "val", "dev"),
-    "test": ("test", "testing"),
-}
+_PYKEEN_SPLITS = {"train": "training", "valid": "validation", "test": "testing"}
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -36,7 +36,10 @@ class ReadingOptions(TypedDict, total=False):
     columns: Columns | None
     header: bool | None
     separator: str | None
-    encoding: str
+    encoding: str | None
+    weight: str | int | None
+    sheet: str | None
+    literals: bool | None
 
 
 class Reader:
@@ -44,22 +47,31 @@ class Reader:
         for name in options:
             if name not in (known := ReadingOptions.__annotations__):
                 raise SettingError(f"There is no option {name!r}.{suggestion(name, known)}")
-        self._columns = parse_columns(options.get("columns"))
-        self._header = options.get("header")
-        self._separator = options.get("separator")
-        self._encoding = options.get("encoding", "utf-8")
+        weight, encoding = options.get("weight"), options.get("encoding") or "utf-8"
+        self.choices = Choices(
+            parse_columns(options.get("columns")),
+            options.get("header"),
+            None if weight is None else str(weight),
+        )
+        try:
+            "".encode(encoding := codecs.lookup(encoding).name)
+        except LookupError:
+            raise DataError(f"There is no encoding called {encoding!r}.") from None
+        self.dialect = Dialect(
+            options.get("separator"), encoding, options.get("sheet"), bool(options.get("literals"))
+        )
 
-    def graph(self, source: Source, splits: Sequence[str] = ("valid", "test")) -> KnowledgeGraph:
-        """Of a folder, only `train` and the named `splits` are opened."""
+    def graph(
+        self, source: Source, splits: Sequence[str] = ("valid", "test"), known: Container[str] = ()
+    ) -> KnowledgeGraph:
+        """Of a folder, only `train` and the named `splits` are opened. `known` are relations."""
         if isinstance(source, KnowledgeGraph):
             return source
-        if (folder := _as_folder(source)) is None:
-            return self._one_graph(source)
-        graph = self._one_graph(_required_split(folder, "train"))
+        graph = self._one_graph(_split_of(source, "train", required=True) or source, known)
         others: dict[str, Any] = {
-            split: self._one_graph(path, graph.relations)
+            split: self._one_graph(part, graph.relations)
             for split in splits
-            if (path := _find_split(folder, split))
+            if (part := _split_of(source, split)) is not None
         }
         return replace(graph, **others)
 
@@ -67,27 +79,29 @@ class Reader:
         """The facts of `source`, or its test split where it has splits."""
         if isinstance(source, KnowledgeGraph):
             return source.test or source
-        if (folder := _as_folder(source)) is not None:
-            source = _required_split(folder, "test")
-        return self._one_graph(source, relations)
+        return self._one_graph(_split_of(source, "test", required=True) or source, relations)
 
     def rows(self, source: Source, relations: Container[str] = ()) -> Rows:
         """Knowing some `relations` helps to tell a first fact from a header."""
+        if isinstance(source, KnowledgeGraph):
+            return rows_from(self.cells(source.to_frame()), Choices(), relations)
+        return rows_from(self.cells(source), self.choices, relations)
+
+    def cells(self, source: Source, fewest: int = 2) -> Cells:
         if isinstance(source, str | os.PathLike):
-            names = [part for part in self._columns if not part.isdecimal()]
-            cells = read_delimited(_existing_file(source), self._separator, self._encoding, names)
-        elif isinstance(source, KnowledgeGraph):
-            cells = frame_cells(source.to_frame())
-        elif isinstance(source, pd.DataFrame):
-            cells = frame_cells(source)
-        elif isinstance(source, Iterable):
-            cells = row_cells(source)
-        else:
-            raise DataError(f"Expected a path, a DataFrame or triples, not {source!r:.80}.")
-        return rows_from(cells, self._columns, self._header, relations)
+            expected = Expected(self.choices.named, fewest)
+            return file_cells(existing_file(source), self.dialect, expected)
+        return object_cells(source, fewest)
 
     def _one_graph(self, source: Source, relations: Container[str] = ()) -> KnowledgeGraph:
-        graph = KnowledgeGraph.from_rows(self.rows(source, relations))
+        rows = self.rows(source, relations)
+        # Arrow would otherwise keep the memory of the text for the whole of training.
+        pa.default_memory_pool().release_unused()
+        # An RDF document is well formed with no triples, or with literals alone.
+        is_rdf = isinstance(source, str | os.PathLike) and kind_of(Path(source)) in RDF
+        if not is_rdf and not (len(rows) and (rows.is_true is None or rows.is_true.any())):
+            raise DataError(f"{rows.source} holds no {'true ' if len(rows) else ''}facts.")
+        graph = KnowledgeGraph.from_rows(rows)
         for names in (graph.entities, graph.relations):
             if twins := names.case_twins():
                 logger.warning(
@@ -97,43 +111,12 @@ class Reader:
                     names.kind,
                     *twins[:2],
                 )
-        # Arrow would otherwise keep the memory of the text for the whole of training.
-        pa.default_memory_pool().release_unused()
         return graph
 
 
-def _as_folder(source: Source) -> Path | None:
-    if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
-        return Path(source).expanduser()
-    return None
-
-
-def _existing_file(name: str | os.PathLike[str]) -> Path:
-    path = Path(name).expanduser()
-    if path.is_file():
-        return path
-    if path.exists():
-        raise DataError(f"{path} is not a regular file. Give the path of a file of facts.")
-    neighbours = (other.name for other in path.parent.glob("*"))
-    raise DataError(f"{path} does not exist.{suggestion(path.name, neighbours)}")
-
-
-def _find_split(folder: Path, split: str) -> Path | None:
-    found = sorted(
-        path
-        for path in folder.iterdir()
-        if path.name.partition(".")[0].casefold() in _SPLIT_NAMES[split] and path.is_file()
-    )
-    if len(found) > 1:
-        names = " and ".join(path.name for path in found)
-        raise DataError(f"{folder} has several {split} files: {names}. Keep one of them there.")
-    return found[0] if found else None
-
-
-def _required_split(folder: Path, split: str) -> Path:
-    if (path := _find_split(folder, split)) is None:
-        raise DataError(
-            f"{folder} has no {split} file, such as {split}.tsv or {split}.csv.gz. "
-            "Give a folder of splits, or one file of facts."
-        )
-    return path
+def _split_of(source: Any, split: str, *, required: bool = False) -> Any:
+    """One split of a folder or of a PyKEEN data set. None where there is none."""
+    if (folder := as_folder(source)) is not None:
+        return required_split(folder, split) if required else find_split(folder, split)
+    has_splits = hasattr(type(source), "factory_dict")
+    return getattr(source, _PYKEEN_SPLITS[split]) if has_splits else None

@@ -1,62 +1,99 @@
 """Training a factorized model on numbered facts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from tercet.links.answers import KnownAnswers
-from tercet.links.factorized import Factorized
+from tercet.links.extras import NO_EXTRAS, Extras
 from tercet.links.objective import LinkObjective
 from tercet.links.ranking import rank_facts
+from tercet.links.retrieval import Retriever
 from tercet.links.scorer import affordable
-from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
-from tercet.training.loop import History, fit
+from tercet.training.checkpoints import Stage
+from tercet.training.loop import Course, History, Objective, fit
 from tercet.training.optimiser import RowOptimiser
 from tercet.training.stopping import EarlyStopping
 from tercet.training.tables import RowTable
 
 STOPPING_FACTS = 3000
 _VALIDATIONS = 10
-_LAYER_PACE = 0.1
+# Every step moves a dense layer, and most steps move a type.
+_LAYER_PACE, _TYPE_PACE = 0.1, 0.3
 
 
-def fit_links(
-    model: Factorized,
-    facts: Tensor,
-    shape: GraphShape,
-    settings: Settings,
-    stopping: EarlyStopping | None = None,
-    progress: bool | None = False,
-) -> History:
-    return fit(
-        LinkObjective(model, facts, shape, settings),
-        link_optimiser(model, settings),
-        settings.epochs,
-        decay=settings.decay,
-        stopping=stopping,
-        progress=progress,
-    )
+class Learner:
+    """One embedding being trained. Its `retriever` is usable even if `fit` is cut short."""
 
+    def __init__(
+        self, retriever: Retriever, facts: Tensor, shape: GraphShape, extras: Extras = NO_EXTRAS
+    ) -> None:
+        self.retriever = retriever
+        self.links = LinkObjective(retriever.model, facts, shape, retriever.settings, extras)
+        self._encoder = self.links.encoder
+        self.history, self.is_finished = History(), False
+        self._stopping: EarlyStopping | None = None
 
-def link_optimiser(
-    model: Factorized, settings: Settings, layers: Sequence[RowTable] = ()
-) -> RowOptimiser:
-    """Dense `layers` learn beside the model's tables, and slowly, since every step moves them."""
-    paces = [settings.relation_rate * model.relation_rates.get(name, 1) for name in model.relations]
-    rates = [settings.learning_rate * pace for pace in (1, *paces, *[_LAYER_PACE] * len(layers))]
-    return RowOptimiser(settings.optimiser, [*model.tables(), *layers], rates)
+    def stop_on_mrr(
+        self, valid: Tensor, known: KnownAnswers, watch: Callable[[float], None] | None = None
+    ) -> None:
+        """On one fixed sample of the validation facts. `watch` is told each figure."""
+        settings = self.retriever.settings
+        order = torch.randperm(len(valid), generator=torch.Generator().manual_seed(settings.seed))
+        sample = valid[order[: affordable(STOPPING_FACTS, known.entities)].to(valid.device)]
+        model, encoder = self.retriever.model, self._encoder
 
+        def validate() -> float:
+            if encoder:
+                encoder.write()
+            mrr = float(rank_facts(model, sample, known).reciprocal().mean())
+            if watch:
+                watch(mrr)
+            return mrr
 
-def stop_on_mrr(
-    model: Factorized, valid: Tensor, known: KnownAnswers, settings: Settings
-) -> EarlyStopping:
-    """Stopping on the filtered MRR of one fixed sample of the validation facts."""
-    order = torch.randperm(len(valid), generator=torch.Generator().manual_seed(settings.seed))
-    sample = valid[order[: affordable(STOPPING_FACTS, known.entities)].to(valid.device)]
-    return EarlyStopping(
-        lambda: float(rank_facts(model, sample, known).reciprocal().mean()),
-        every=max(1, settings.epochs // _VALIDATIONS),
-        patience=settings.patience,
-    )
+        every = max(1, settings.epochs // _VALIDATIONS)
+        self._stopping = EarlyStopping(validate, every, settings.patience)
+
+    def fit(
+        self,
+        progress: bool | None = False,
+        stage: Stage | None = None,
+        objective: Objective[Any] | None = None,
+        layers: Sequence[RowTable] = (),
+    ) -> None:
+        """An `objective` may add to the loss of `links`, with dense `layers` of its own."""
+        model, settings = self.retriever.model, self.retriever.settings
+        paces = {model.entities: 1.0}
+        if self._encoder:
+            paces = {self._encoder.own: 1.0, self._encoder.kinds: _TYPE_PACE}
+        for name, table in model.relations.items():
+            paces[table] = settings.relation_rate * model.relation_rates.get(name, 1)
+        paces |= dict.fromkeys(layers, _LAYER_PACE)
+        paces = {t: pace for t, pace in paces.items() if t.moving is None or t.moving.any()}
+        rates = [settings.learning_rate * pace for pace in paces.values()]
+        optimiser = RowOptimiser(settings.optimiser, list(paces), rates)
+        course = Course(optimiser, self._stopping, self.links.random)
+        try:
+            epochs, decay = settings.epochs, settings.decay
+            fit(
+                objective or self.links, course, epochs, decay=decay, progress=progress, stage=stage
+            )
+        finally:
+            self.history, self.is_finished = course.history, course.is_finished
+            if self._encoder:
+                self._encoder.write()
+
+    @property
+    def record(self) -> dict[str, Any]:
+        epochs, stopping = len(self.history.losses), self._stopping
+        checks = stopping.scores if stopping else {}
+        return {
+            "epochs": epochs,
+            "best_epoch": stopping.best_epoch if stopping and self.is_finished else epochs,
+            **asdict(self.history),
+            "checks": [{"epoch": epoch, "mrr": score} for epoch, score in checks.items()],
+        }

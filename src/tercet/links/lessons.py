@@ -12,6 +12,7 @@ from tercet.links.ranking import require_finite
 from tercet.links.rerank import kept_above
 from tercet.links.retrieval import Retrieval, Shortlist
 from tercet.links.scorer import ask_both_sides, query_blocks
+from tercet.training.halting import halt_if_asked
 from tercet.training.progress import progress_bar
 
 
@@ -21,6 +22,7 @@ class Lessons:
 
     `is_answer` marks the listed candidates that are true. `slots` holds the place of a fact's
     answer on its query's list, or -1, and `first_ranks` its filtered rank before reranking.
+    `weights`, if the facts have any, has one for each.
     """
 
     relations: Tensor
@@ -32,6 +34,7 @@ class Lessons:
     rows: Tensor
     slots: Tensor
     first_ranks: Tensor
+    weights: Tensor | None = None
 
     def ranks(self, corrections: Tensor) -> Tensor:
         """[2, facts] filtered ranks among all entities, as `Rerank` gives with these."""
@@ -51,7 +54,8 @@ class Lessons:
             len(self.relations), self.is_answer.shape[1] + 1, device=self.rows.device
         )
         chosen = slice(None) if is_used is None else is_used.repeat(2)
-        return counts.index_put_((self.rows[chosen], self.slots[chosen]), counts.new_ones(()), True)
+        amounts = counts.new_ones(()) if self.weights is None else self.weights.repeat(2)[chosen]
+        return counts.index_put_((self.rows[chosen], self.slots[chosen]), amounts, True)
 
 
 @torch.no_grad()
@@ -85,6 +89,7 @@ def gather_lessons(
             hits = (found.candidates[own] == answers[:, None]) & found.is_listed[own]
             slots[asked] = hits.byte().argmax(1).where(hits.any(1), -1)
             advance("gathering evidence")
+            halt_if_asked()
     features, log_shares, log_rest, log_cut, is_answer = columns
     return Lessons(
         queries.relations, features, log_shares, log_rest, log_cut, is_answer, rows, slots, ranks

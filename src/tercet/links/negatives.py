@@ -1,6 +1,7 @@
 """Batches of queries with their negatives: shared by the batch, each query's own, or everyone."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from tercet.kernels.known import mark_known
 from tercet.links.answers import KnownAnswers
+from tercet.links.extras import NO_EXTRAS, Extras
 from tercet.links.scorer import Queries, ask_both_sides
 from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
@@ -58,16 +60,29 @@ Batch = SharedBatch | OwnBatch | RelationBatch
 class Sampler:
     """Draws an epoch's batches from the training facts, and from nothing else."""
 
-    def __init__(self, facts: Tensor, shape: GraphShape, settings: Settings) -> None:
+    def __init__(
+        self, facts: Tensor, shape: GraphShape, settings: Settings, extras: Extras = NO_EXTRAS
+    ) -> None:
+        self.random = torch.Generator(facts.device).manual_seed(settings.seed)
         self._facts, self._shape, self._settings = facts, shape, settings
-        self._random = torch.Generator(facts.device).manual_seed(settings.seed)
-        self._known = KnownAnswers(facts, shape.entities)
+        self._types = extras.types
         self._ends = facts[:, ::2].flatten()
         degrees = self._ends.bincount(minlength=shape.entities)
-        frequent = settings.negatives // 2
-        expected = degrees * (frequent / len(self._ends))
-        self._offsets = -(expected + (settings.negatives - frequent) / shape.entities).log()
-        self._head_shares = head_shares(self._known, shape.relations, settings.corrupt)
+        count = settings.negatives
+        self._frequent, self._typed = count // 2, count // 4 if self._types else 0
+        expected = degrees * (self._frequent / len(self._ends))
+        if self._types:
+            expected += self._typed * self._types.mate_chances(degrees / len(self._ends))
+        self._offsets = -(expected + (count - self._frequent - self._typed) / shape.entities).log()
+        self._weight_sums = extras.weights.of(facts).cumsum(0) if extras.weights else None
+
+    @cached_property
+    def _known(self) -> KnownAnswers:
+        return KnownAnswers(self._facts, self._shape.entities)
+
+    @cached_property
+    def _head_shares(self) -> Tensor:
+        return head_shares(self._known, self._shape.relations, self._settings.corrupt)
 
     def epoch(self) -> Iterator[list[Batch]]:
         """Each step's batches: one, or two where some facts have their relation corrupted."""
@@ -97,11 +112,15 @@ class Sampler:
     def _order(self) -> Tensor:
         """A random order, in runs of one relation where that keeps a batch's matrices few."""
         count, run = len(self._facts), self._settings.run_length
-        order = torch.randperm(count, generator=self._random, device=self._facts.device)
+        order = torch.randperm(count, generator=self.random, device=self._facts.device)
+        if self._weight_sums is not None:
+            # Each fact comes as often as its weight says, to within one.
+            places = (order + self._uniform(1).double()) * (self._weight_sums[-1] / count)
+            order = torch.searchsorted(self._weight_sums, places, right=True).clamp_(max=count - 1)
         if run == 1:
             return order
         order = order[self._facts[order, 1].int().argsort(stable=True)]
-        starts = run * torch.randperm(-(-count // run), generator=self._random, device=order.device)
+        starts = run * torch.randperm(-(-count // run), generator=self.random, device=order.device)
         places = (starts[:, None] + torch.arange(run, device=order.device)).flatten()
         return order[places[places < count]]
 
@@ -111,10 +130,7 @@ class Sampler:
         if settings.sampling == "all":
             negatives = torch.arange(self._shape.entities, device=facts.device)
         else:
-            count = settings.negatives
-            by_frequency = self._ends[self._integers(len(self._ends), count // 2)]
-            uniform = self._integers(self._shape.entities, count - count // 2)
-            negatives = torch.cat([by_frequency, uniform])
+            negatives = self._draw_shared()
         correction, excluded = None, [targets]
         if settings.sampling == "shared" and settings.loss == "softmax":
             anchor_skipped = self._skipped(queries, targets, anchors[:, None])
@@ -124,6 +140,13 @@ class Sampler:
         if settings.skip_known:
             skipped |= self._known.mark(queries, negatives)
         return SharedBatch(queries, targets, negatives, skipped, correction)
+
+    def _draw_shared(self) -> Tensor:
+        drawn = self._ends[self._integers(len(self._ends), self._frequent + self._typed)]
+        if self._types:
+            drawn[self._frequent :] = self._types.mates(drawn[self._frequent :], self.random)
+        uniform = self._integers(self._shape.entities, self._settings.negatives - len(drawn))
+        return torch.cat([drawn, uniform])
 
     def _mark_drawn(self, entities: Tensor, negatives: Tensor) -> Tensor:
         """[B, K] booleans: which negatives are in each sorted row of `entities`."""
@@ -142,6 +165,10 @@ class Sampler:
             queries, targets = queries.take(~chosen), targets[~chosen]
         if len(targets):
             negatives = self._integers(self._shape.entities, len(targets), count)
+            if self._types:
+                mates = self._types.mates(targets[:, None].expand_as(negatives), self.random)
+                is_typed = self._integers(2, *negatives.shape).bool()
+                negatives = mates.where(is_typed, negatives)
             candidates = torch.cat([targets[:, None], negatives], 1)
             batches.append(
                 OwnBatch(queries, candidates, self._skipped(queries, targets, negatives))
@@ -154,10 +181,10 @@ class Sampler:
         return negatives == targets[:, None]
 
     def _integers(self, bound: int, *shape: int) -> Tensor:
-        return torch.randint(bound, shape, generator=self._random, device=self._facts.device)
+        return torch.randint(bound, shape, generator=self.random, device=self._facts.device)
 
     def _uniform(self, count: int) -> Tensor:
-        return torch.rand(count, generator=self._random, device=self._facts.device)
+        return torch.rand(count, generator=self.random, device=self._facts.device)
 
 
 def head_shares(known: KnownAnswers, relations: int, corrupt: str) -> Tensor:

@@ -10,6 +10,7 @@ from torch.nn.functional import pad
 from tercet.kernels.rows import distinct, take_rows
 from tercet.kernels.softmax import softmax_loss
 from tercet.links.comparators import NegatedRoot, dot
+from tercet.links.extras import NO_EXTRAS, Extras
 from tercet.links.factorized import Factorized
 from tercet.links.losses import ranking_loss
 from tercet.links.negatives import Batch, OwnBatch, RelationBatch, Sampler, SharedBatch
@@ -18,6 +19,7 @@ from tercet.links.relations import Relations
 from tercet.links.scorer import Queries
 from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
+from tercet.links.types.encoder import TypeEncoder
 
 # Rivals in the relation-prediction loss, where scoring all relations is not one small product.
 _SAMPLED_RELATIONS = 8
@@ -25,12 +27,24 @@ _MOST_RELATIONS_SCORED = 1024
 
 
 class LinkObjective:
+    """With types, entities' vectors come from the `encoder` and not from the model's table."""
+
     def __init__(
-        self, model: Factorized, facts: Tensor, shape: GraphShape, settings: Settings
+        self,
+        model: Factorized,
+        facts: Tensor,
+        shape: GraphShape,
+        settings: Settings,
+        extras: Extras = NO_EXTRAS,
     ) -> None:
         self.steps_per_epoch = math.ceil(len(facts) / settings.batch_size)
         self._model, self._settings, self._shape = model, settings, shape
-        self._sampler = Sampler(facts, shape, settings)
+        self._sampler = Sampler(facts, shape, settings, extras)
+        self._log_rates = extras.log_rates if settings.loss == "softmax" else None
+        self.random, self.encoder = self._sampler.random, None
+        if extras.types:
+            self.encoder = TypeEncoder(model.entities, extras.types, facts, self.random)
+        self._entities = self.encoder or model.entities
 
     def batches(self) -> Iterator[list[Batch]]:
         return self._sampler.epoch()
@@ -48,7 +62,7 @@ class LinkObjective:
         else:
             queries = batch.queries
             targets = batch.candidates[:, 0] if isinstance(batch, OwnBatch) else batch.targets
-        anchors = model.entities[queries.anchors]
+        anchors = self._entities[queries.anchors]
         relations = model.relations_of(queries.relations)
         used = UsedVectors(anchors, relations, model.query(anchors, relations), None)
         if isinstance(batch, SharedBatch):
@@ -57,7 +71,7 @@ class LinkObjective:
             yield self._own_loss(batch, used)
         if settings.penalty != "none":
             if not isinstance(batch, SharedBatch):
-                used = used._replace(targets=model.entities[targets])
+                used = used._replace(targets=self._entities[targets])
             yield penalty(model, settings, used)
         if settings.relation_loss:
             yield settings.relation_loss * self._relation_loss(queries, targets)
@@ -71,24 +85,28 @@ class LinkObjective:
         return scores
 
     def _shared_loss(self, batch: SharedBatch, used: UsedVectors) -> Tensor:
-        model, count = self._model, len(batch.targets)
-        itself = torch.arange(count, device=batch.targets.device)[:, None]
-        opposite = itself.roll(count // 2, 0)
-        negatives = self._compare(
-            used.queries, used.relations, model.entities[batch.negatives], None
-        )
-        if batch.correction is None:
-            positives = self._compare(used.queries, used.relations, used.anchors, opposite)
-            return ranking_loss(self._settings, positives, negatives, batch.skipped)
-        offsets, anchor_skipped = batch.correction
-        index = torch.cat([opposite, itself], 1)
+        count, anchors = len(batch.targets), batch.queries.anchors
+        itself = torch.arange(count, device=anchors.device)[:, None]
+        index = itself.roll(count // 2, 0)
+        if batch.correction is not None:
+            index = torch.cat([index, itself], 1)
+        rivals = self._entities[batch.negatives]
+        negatives = self._compare(used.queries, used.relations, rivals, None)
         leading = self._compare(used.queries, used.relations, used.anchors, index)
+        if self._log_rates is not None:
+            # An answer that the sample favours is expected to lead, and earns nothing by that.
+            rates = self._log_rates / self._settings.scale
+            negatives = negatives + rates[anchors, None].maximum(rates[batch.negatives])
+            leading = leading + rates[anchors, None].maximum(rates[anchors[index]])
+        if batch.correction is None:
+            return ranking_loss(self._settings, leading, negatives, batch.skipped)
+        offsets, anchor_skipped = batch.correction
         leading = leading.masked_fill(pad(anchor_skipped, (1, 0)), -torch.inf)
         return softmax_loss(leading, negatives, batch.skipped, offsets, self._settings.scale)
 
     def _own_loss(self, batch: OwnBatch, used: UsedVectors) -> Tensor:
         ids, index = distinct(batch.candidates)
-        scores = self._compare(used.queries, used.relations, self._model.entities[ids], index)
+        scores = self._compare(used.queries, used.relations, self._entities[ids], index)
         positives, negatives = scores.split([1, index.shape[1] - 1], 1)
         return ranking_loss(self._settings, positives, negatives, batch.skipped)
 
@@ -97,8 +115,8 @@ class LinkObjective:
         count, width = batch.relations.shape
         facts = torch.arange(count, device=batch.targets.device).repeat_interleave(width)
         relations = model.relations_of(batch.relations.flatten())
-        queries = model.query(take_rows(model.entities[batch.anchors], facts), relations)
-        scores = self._compare(queries, relations, model.entities[batch.targets], facts[:, None])
+        queries = model.query(take_rows(self._entities[batch.anchors], facts), relations)
+        scores = self._compare(queries, relations, self._entities[batch.targets], facts[:, None])
         return scores.view(count, width)
 
     def _relation_loss(self, queries: Queries, targets: Tensor) -> Tensor:
@@ -122,7 +140,7 @@ class LinkObjective:
         (name,) = model.relations
         vectors = model.relations_of(every)[name]
         probe = vectors.new_zeros(len(targets), vectors.shape[1]).requires_grad_()
-        probed = model.query(model.entities[queries.anchors], Relations.of_rows({name: probe}))
-        (slopes,) = torch.autograd.grad(probed, probe, model.entities[targets], create_graph=True)
+        probed = model.query(self._entities[queries.anchors], Relations.of_rows({name: probe}))
+        (slopes,) = torch.autograd.grad(probed, probe, self._entities[targets], create_graph=True)
         positives = dot(slopes, vectors, queries.relations[:, None])
         return positives, dot(slopes, vectors, None)

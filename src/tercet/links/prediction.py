@@ -27,12 +27,14 @@ def score_facts(scorer: LinkScorer, facts: Tensor, side: Side | None) -> Tensor:
     return scores
 
 
-def nearest_entities(model: Factorized, entity: int, top: int) -> tuple[Tensor, Tensor]:
-    """The other entities with the highest cosine to this one, and those cosines."""
+def nearest_entities(
+    model: Factorized, entity: int, top: int, allowed: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The other `allowed` entities with the highest cosine to this one, and those cosines."""
     positions = model.positions(model.entities.values)
     lengths = torch.linalg.vector_norm(positions, dim=1).clamp(min=1e-18)
     cosines = (positions @ positions[entity] / (lengths * lengths[entity])).clamp(-1, 1)
     require_finite(cosines)
-    cosines[entity] = -torch.inf
-    cosines, ids = cosines.topk(min(top, len(cosines) - 1))
+    cosines[entity] = cosines[~allowed] = -torch.inf
+    cosines, ids = cosines.topk(min(top, int(cosines.isfinite().sum())))
     return ids, cosines

@@ -1,6 +1,8 @@
 """A trained model over ids: scores with their probabilities, and the best new facts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +11,15 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 from tercet.kernels.adjacency import Array
-from tercet.links.chances.assessor import Assessor
+from tercet.links.chances.assessor import Answers, Assessor
 from tercet.links.chances.calibration import Calibration, calibrate
 from tercet.links.chances.classifier import Classifier, classifier_from_held_out
 from tercet.links.chances.discovery import propose
 from tercet.links.evidence.index import PathIndex
 from tercet.links.methods.job import Fitted
 from tercet.links.prediction import score_facts
-from tercet.links.scorer import Side, affordable, ask
+from tercet.links.restriction import Restriction
+from tercet.links.scorer import Queries, Side, affordable, ask, query_blocks
 
 # Tiles are scored in float32, so anyone this close to the cut may really belong above it.
 _ROUNDING = 1e-4
@@ -67,29 +70,45 @@ class Predictor:
             scores, chances = answers.score, self.calibration.of_answers(answers)
         return self._scored(triples, side, scores, chances)
 
-    def best_entities(self, pattern: Tensor, hidden: Tensor | None, top: int) -> Scored:
-        """The best triples that fill the -1 at one end of `pattern`.
+    def best_entities(
+        self, patterns: Tensor, hidden: Tensor | None, top: int, only: Restriction | None = None
+    ) -> list[Scored]:
+        """For each of the `patterns` [n, 3], the best triples that fill the -1 at one end.
 
         Unless `hidden` is None, they are neither among those facts nor in the graph.
         """
-        gap = int(pattern.argmin())
-        side = Side.TAIL if gap else Side.HEAD
-        answers = self.assessor.answer(ask(pattern[None], side)[0])
-        fillers = _fillers(pattern, answers.log_shares[0] == torch.inf, hidden)
+        heads, relations, tails = patterns.unbind(1)
+        queries, found = Queries(heads.maximum(tails), 2 * relations + (heads < 0)), []
+        for block in query_blocks(len(patterns), self.assessor.index.entities):
+            answers = self.assessor.answer(queries.take(block))
+            is_open = answers.log_shares < torch.inf if hidden is not None else None
+            allowed = only.marks(queries.relations[block]) if only else None
+            for row, pattern in enumerate(patterns[block]):
+                marks = (part[row] for part in (is_open, allowed) if part is not None)
+                everyone = torch.ones_like(answers.scores[row], dtype=torch.bool)
+                fillers = _fillers(pattern, reduce(torch.logical_and, marks, everyone), hidden)
+                found.append(self._best_of(answers, row, pattern, fillers, top))
+        return found
+
+    def _best_of(
+        self, answers: Answers, row: int, pattern: Tensor, fillers: Tensor, top: int
+    ) -> Scored:
         if len(fillers) > top:
-            scores = answers.scores[0, fillers]
+            scores = answers.scores[row, fillers]
             cut = scores.topk(top).values[-1]
             fillers = fillers[scores >= cut - _ROUNDING * (1 + cut.abs())]
-        found = answers.at(torch.zeros_like(fillers), fillers)
-        chances = self.calibration.of_answers(found)
+        found = answers.at(torch.full_like(fillers, row), fillers)
+        side, chances = Side(int(pattern[0] < 0)), self.calibration.of_answers(found)
         return self._scored(_filled(pattern, fillers), side, found.score, chances).best(top)
 
-    def best_relations(self, pattern: Tensor, hidden: Tensor | None, top: int) -> Scored:
-        """As `best_entities`, for a -1 in the middle."""
+    def best_relations(
+        self, pattern: Tensor, hidden: Tensor | None, top: int, allowed: Tensor
+    ) -> Scored:
+        """As `best_entities`, for one pattern with a -1 in the middle."""
         assessor = self.assessor
         every = _filled(pattern, torch.arange(assessor.index.width // 2, device=pattern.device))
         is_fact = torch.from_numpy(assessor.index.holds(every.numpy(force=True))).to(every.device)
-        fillers = _fillers(pattern, is_fact, hidden)
+        fillers = _fillers(pattern, allowed & (~is_fact | (hidden is None)), hidden)
         if assessor.rerank is None:
             bounds = score_facts(assessor.scorer, every[fillers], None)
         else:
@@ -104,13 +123,14 @@ class Predictor:
             found = Scored(*map(np.concatenate, zip(found, more, strict=True))).best(top)
         return found
 
-    def discover(self, relation: int | None, hidden: Tensor, top: int) -> Scored:
-        """The likeliest triples that are neither in the graph nor among the `hidden` facts."""
+    def discover(
+        self, relation: int | None, is_wanted: Callable[[Array], Array], top: int
+    ) -> Scored:
+        """The likeliest triples that are not in the graph, among those that `is_wanted` marks."""
         index = self.assessor.index
         queries, count = (affordable(usual, index.entities) for usual in _DISCOVERY_SIZES)
         triples = propose(self.assessor, relation, max(queries, top), max(count, 3 * top))
-        keys, avoided = (index.fact_keys(facts.numpy(force=True)) for facts in (triples, hidden))
-        found = self.score(triples[torch.from_numpy(~np.isin(keys, avoided))], None)
+        found = self.score(triples[torch.from_numpy(is_wanted(triples.numpy(force=True)))], None)
         return found.take(np.argsort(-found.probability, kind="stable")[:top])
 
     def _scored(self, triples: Tensor, side: Side | None, scores: Array, chances: Array) -> Scored:
@@ -119,15 +139,11 @@ class Predictor:
         return Scored(triples.numpy(force=True), scores, chances)
 
 
-def _fillers(pattern: Tensor, is_fact: Tensor, hidden: Tensor | None) -> Tensor:
-    if hidden is None:
-        return torch.arange(len(is_fact), device=pattern.device)
-    matches = ((hidden == pattern) | (pattern < 0)).all(1)
-    return (
-        is_fact.logical_not()
-        .index_fill_(0, hidden[matches, pattern.argmin()], False)
-        .nonzero()[:, 0]
-    )
+def _fillers(pattern: Tensor, is_open: Tensor, hidden: Tensor | None) -> Tensor:
+    if hidden is not None:
+        matches = ((hidden == pattern) | (pattern < 0)).all(1)
+        is_open = is_open.index_fill(0, hidden[matches, pattern.argmin()], False)
+    return is_open.nonzero()[:, 0]
 
 
 def _filled(pattern: Tensor, fillers: Tensor) -> Tensor:

@@ -63,13 +63,17 @@ class Shortlist(NamedTuple):
 
 @dataclass(frozen=True)
 class Retrieval:
-    """Mixes, by `weights`, each retriever's softmax and, given rules, paths and analogies."""
+    """Mixes, by `weights`, each retriever's softmax and, given rules, paths and analogies.
+
+    `uses_types` says that the reranker was fitted with the index's types among its inputs.
+    """
 
     retrievers: Sequence[Retriever]
     index: PathIndex
     rules: Rules | None
     weights: Sequence[float]
     size: int
+    uses_types: bool = False
 
     def shortlist(self, queries: Queries) -> Shortlist:
         known = self.index.answers(queries)

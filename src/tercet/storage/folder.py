@@ -24,8 +24,12 @@ from safetensors.numpy import load_file, save_file
 from tercet.errors import ModelFolderError
 
 FORMAT = "tercet-model"
-VERSION = 2
+VERSION = 3
 MANIFEST = "tercet.json"
+CHECKPOINTS = ".checkpoints"
+RUN_LOCK = ".tercet.run"
+STUDY = "tuning.sqlite3"
+_WORK_FILES = (CHECKPOINTS, RUN_LOCK, STUDY, f"{STUDY}-journal")
 
 _LOCK = ".tercet.lock"
 _PARTIAL = ".tercet.partial"
@@ -52,7 +56,9 @@ def check_destination(folder: Path) -> None:
             raise ModelFolderError(f"{existing} is a file. Give a folder for the model.")
         if not os.access(existing, os.W_OK):
             raise ModelFolderError(f"{existing} cannot be written to. Give another folder.")
-        if existing != folder or all(map(_is_ours, folder.iterdir())):
+        if existing != folder or all(
+            _is_ours(path) or path.name in _WORK_FILES for path in folder.iterdir()
+        ):
             return
     except OSError as fault:
         raise ModelFolderError(f"{folder} cannot hold the model: {fault}") from None
@@ -80,10 +86,26 @@ def write_folder(folder: Path, contents: Contents) -> None:
 
 
 def read_folder(folder: Path) -> Contents:
+    manifest = read_manifest(folder)
+    try:
+        return _read_files(folder, manifest)
+    except ModelFolderError:
+        # A save may have replaced the model while it was being read.
+        if (newer := read_manifest(folder)) == manifest:
+            raise
+        return _read_files(folder, newer)
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
     manifest = _manifest_or_none(folder)
     if manifest is None:
         if (folder / MANIFEST).exists():
             raise damaged(folder, f"{MANIFEST} cannot be read")
+        if (folder / CHECKPOINTS).exists():
+            raise ModelFolderError(
+                f"{folder} holds a run that has not finished. If it was stopped, give its train "
+                "command again, with --resume."
+            )
         state = f"has no {MANIFEST}, so it is not a model" if folder.exists() else "does not exist"
         raise ModelFolderError(f"{folder} {state}. Make one with: tercet train DATA -o {folder}")
     if manifest.get("version") not in range(1, VERSION + 1):
@@ -91,6 +113,13 @@ def read_folder(folder: Path) -> Contents:
             f"{folder} has format version {manifest.get('version')}, and this Tercet reads "
             f"up to version {VERSION}. Upgrade Tercet."
         )
+    is_signed = manifest["version"] >= 3 or "checksum" in manifest
+    if is_signed and manifest.get("checksum") != _checksum(manifest):
+        raise damaged(folder, f"{MANIFEST} does not match its checksum")
+    return manifest
+
+
+def _read_files(folder: Path, manifest: Mapping[str, Any]) -> Contents:
     arrays, tables = {}, {}
     try:
         for name in manifest["files"]:
@@ -127,9 +156,15 @@ def _write_files(folder: Path, contents: Contents) -> None:
         files.append(_content_name(part, scratch, suffix))
         _move_durably(scratch, folder / files[-1])
     manifest = {"format": FORMAT, "version": VERSION, "files": files}
-    text = json.dumps(manifest | {"description": contents.description}, indent=1, allow_nan=False)
+    manifest = json.loads(json.dumps(manifest | {"description": contents.description}))
+    text = json.dumps(manifest | {"checksum": _checksum(manifest)}, indent=1, allow_nan=False)
     scratch.write_text(text, "utf-8")
     _move_durably(scratch, folder / MANIFEST)
+
+
+def _checksum(manifest: Mapping[str, Any]) -> str:
+    others = {key: value for key, value in manifest.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(others, sort_keys=True).encode()).hexdigest()
 
 
 def _move_durably(source: Path, target: Path) -> None:
@@ -144,7 +179,7 @@ def _content_name(part: str, path: Path, suffix: str) -> str:
 
 
 def _manifest_or_none(folder: Path) -> dict[str, Any] | None:
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, RecursionError):
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if isinstance(manifest, dict) and manifest.get("format") == FORMAT:
             return manifest

@@ -1,5 +1,8 @@
 """Where tensors live."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -16,6 +19,23 @@ def choose_device(name: str) -> torch.device:
     if name not in choices:
         raise SettingError(f"There is no device {name!r} here. Use one of: {', '.join(choices)}.")
     return torch.device(name)
+
+
+def free_memory(device: torch.device) -> int:
+    """The bytes that new tensors could take there."""
+    if device.type == "cuda":
+        return int(torch.cuda.mem_get_info(device)[0])
+    import psutil
+
+    process = psutil.Process()
+    used, bounds = process.memory_info(), [psutil.virtual_memory().available]
+    # A container's limit, under either version of cgroups, and that of ulimit -v.
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):
+            bounds.append(int(Path("/sys/fs/cgroup", name).read_text()) - used.rss)
+    if hasattr(process, "rlimit") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        bounds.append(limit - used.vms)
+    return max(int(min(bounds)), 0)
 
 
 def placed(values: Tensor, device: torch.device) -> Tensor:

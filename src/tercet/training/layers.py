@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from tercet.training.loop import Batch, Objective, fit
+from tercet.training.loop import Batch, Course, Objective, fit
 from tercet.training.optimiser import RowOptimiser
 from tercet.training.tables import RowTable
 
@@ -29,4 +29,4 @@ def dense(inputs: int, outputs: int, random: torch.Generator) -> Tensor:
 def fit_layers(objective: Objective[Batch], layers: Layers, epochs: int, rate: float) -> None:
     """Adam, with a rate that falls to zero."""
     optimiser = RowOptimiser("adam", list(layers.values()), [rate] * len(layers))
-    fit(objective, optimiser, epochs, decay=True)
+    fit(objective, Course(optimiser), epochs, decay=True)

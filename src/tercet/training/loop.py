@@ -3,13 +3,16 @@
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from dataclasses import asdict, dataclass, field
+from typing import Any, Protocol, TypeVar
 
+import torch
 from torch import Tensor
 
 from tercet.errors import NonFiniteError
+from tercet.training.checkpoints import Stage, State
 from tercet.training.devices import keep_heap_warm
+from tercet.training.halting import halt_if_asked
 from tercet.training.optimiser import RowOptimiser
 from tercet.training.progress import progress_bar
 from tercet.training.stopping import EarlyStopping
@@ -33,32 +36,97 @@ class History:
     losses: list[float] = field(default_factory=list)
 
 
+@dataclass
+class Course:
+    """All that changes while an objective is fitted. `random` is what the objective draws from."""
+
+    optimiser: RowOptimiser
+    stopping: EarlyStopping | None = None
+    random: torch.Generator | None = None
+    history: History = field(default_factory=History)
+    is_finished: bool = False
+
+    def state(self) -> State:
+        notes = {"history": asdict(self.history), "is_finished": self.is_finished}
+        if self.stopping:
+            notes["checks"] = list(self.stopping.scores.items())
+        return State(
+            self._tensors() | self._random_state(), notes | {"steps": self.optimiser.steps}
+        )
+
+    def restore(self, state: State) -> None:
+        tensors, notes = state
+        self.history, self.is_finished = History(**notes["history"]), notes["is_finished"]
+        self.optimiser.steps = notes["steps"]
+        if self.stopping:
+            for epoch, score in notes["checks"]:
+                self.stopping.note(epoch, score, self.optimiser.tables)
+        for name, values in self._tensors().items():
+            values.copy_(tensors[name])
+        if self.random:
+            self.random.set_state(tensors["random"])
+
+    def _tensors(self) -> dict[str, Tensor]:
+        groups = {"table": [table.values for table in self.optimiser.tables]}
+        if not self.is_finished:
+            groups["moments"] = self.optimiser.states
+            groups["best"] = self.stopping.best_values if self.stopping else []
+        return {f"{name}.{n}": t for name, group in groups.items() for n, t in enumerate(group)}
+
+    def _random_state(self) -> dict[str, Tensor]:
+        return {"random": self.random.get_state()} if self.random else {}
+
+
 def fit(
-    objective: Objective[Batch],
-    optimiser: RowOptimiser,
+    objective: Objective[Any],
+    course: Course,
     epochs: int,
     *,
     decay: bool = False,
-    stopping: EarlyStopping | None = None,
     progress: bool | None = False,
+    stage: Stage | None = None,
 ) -> History:
-    """Train in place. With `decay` the rate falls linearly to zero over `epochs`."""
+    """Train in place, from where `stage` was saved. With `decay` the rate falls linearly to 0."""
     keep_heap_warm()
-    history = History()
-    steps, done, validation = epochs * objective.steps_per_epoch, 0, ""
-    for table in optimiser.tables:
+    stage, tables = stage or Stage(), course.optimiser.tables
+    if saved := stage.load():
+        course.restore(saved)
+    if course.is_finished:
+        if course.stopping:
+            course.stopping.best_values.clear()
+        return course.history
+    for table in tables:
         table.learning = True
-    with progress_bar(steps, progress) as advance:
-        for epoch in range(1, epochs + 1):
+    try:
+        for _ in _epochs(objective, course, epochs, decay, progress):
+            stage.offer(course.state)
+    finally:
+        for table in tables:
+            table.learning = False
+    if course.stopping:
+        course.stopping.restore_best(tables)
+    course.is_finished = True
+    stage.offer(course.state, is_last=True)
+    return course.history
+
+
+def _epochs(
+    objective: Objective[Batch], course: Course, epochs: int, decay: bool, progress: bool | None
+) -> Iterator[None]:
+    """Yields between epochs."""
+    optimiser, stopping, history = course.optimiser, course.stopping, course.history
+    steps, validation = epochs * objective.steps_per_epoch, ""
+    with progress_bar(steps - optimiser.steps, progress) as advance:
+        for epoch in range(len(history.losses) + 1, epochs + 1):
             start = time.perf_counter()
             total: Tensor | float = 0.0
             for batch in objective.batches():
                 loss = objective.loss(batch)
                 loss.backward()
-                optimiser.step(1 - done / steps if decay else 1)
+                optimiser.step(1 - optimiser.steps / steps if decay else 1)
                 total = total + loss.detach()
-                done += 1
                 advance(f"epoch {epoch}/{epochs}{validation}")
+                halt_if_asked()
             history.losses.append(float(total) / objective.steps_per_epoch)
             history.epoch_seconds.append(time.perf_counter() - start)
             if not math.isfinite(history.losses[-1]):
@@ -67,10 +135,7 @@ def fit(
                 )
             if stopping and (epoch % stopping.every == 0 or epoch == epochs):
                 if stopping.check(epoch, optimiser.tables):
-                    break
+                    return
                 validation = f", validation {stopping.scores[epoch]:.3f}"
-    for table in optimiser.tables:
-        table.learning = False
-    if stopping:
-        stopping.restore_best(optimiser.tables)
-    return history
+            if epoch < epochs:
+                yield

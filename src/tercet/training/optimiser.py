@@ -24,15 +24,15 @@ class RowOptimiser:
         self.tables = list(tables)
         self._rule = OPTIMISERS[name]
         self._rates = list(rates)
-        self._states = [new_state(self._rule, table.values.flatten(1)) for table in tables]
-        self._steps = 0
+        self.states = [new_state(self._rule, table.values.flatten(1)) for table in tables]
+        self.steps = 0
 
     def step(self, rate_factor: float = 1.0) -> None:
-        self._steps += 1
+        self.steps += 1
         if self._rule is Rule.ADAM:
-            mean_bias, square_bias = (1 - beta**self._steps for beta in ADAM_BETAS)
+            mean_bias, square_bias = (1 - beta**self.steps for beta in ADAM_BETAS)
             rate_factor *= math.sqrt(square_bias) / mean_bias
-        for table, state, rate in zip(self.tables, self._states, self._rates, strict=True):
+        for table, state, rate in zip(self.tables, self.states, self._rates, strict=True):
             if lookups := table.take_gradients():
                 ids, gradients = zip(*lookups, strict=True)
                 flat, step_rate = table.values.flatten(1), rate * rate_factor

@@ -18,21 +18,24 @@ class EarlyStopping:
         self._validate = validate
         self._patience = patience
         self._misses = 0
-        self._best_values: list[Tensor] = []
+        self.best_values: list[Tensor] = []
 
     def check(self, epoch: int, tables: Sequence[RowTable]) -> bool:
         """Validate now. True means stop."""
-        score = self.scores[epoch] = self._validate()
+        return self.note(epoch, self._validate(), tables)
+
+    def note(self, epoch: int, score: float, tables: Sequence[RowTable]) -> bool:
+        self.scores[epoch] = score
         best = self.scores.get(self.best_epoch, -math.inf)
         self._misses = 0 if score > best else self._misses + 1
         # Among equals the later weights win: they have fitted the training facts for longer.
         if score >= best:
             self.best_epoch = epoch
-            self._best_values.clear()
-            self._best_values.extend(table.values.clone() for table in tables)
+            self.best_values.clear()
+            self.best_values.extend(table.values.clone() for table in tables)
         return self._misses >= self._patience
 
     def restore_best(self, tables: Sequence[RowTable]) -> None:
-        for table, values in zip(tables, self._best_values, strict=True):
+        for table, values in zip(tables, self.best_values, strict=True):
             table.values.copy_(values)
-        self._best_values.clear()
+        self.best_values.clear()

@@ -12,12 +12,14 @@ class RowTable:
     """A table whose lookups are the leaves of autograd, so no gradient is as large as the table.
 
     `bounds` holds one constraint for each equal part of a row, restored after every step.
+    `moving`, if it is set, marks the only rows that learn.
     """
 
     def __init__(self, values: Tensor, bounds: Sequence[Bounds] = ()) -> None:
         self.values = values
         self.bounds = tuple(bounds)
         self.learning = False
+        self.moving: Tensor | None = None
         self._lookups: list[tuple[Tensor, Tensor]] = []
 
     def __len__(self) -> int:
@@ -36,4 +38,10 @@ class RowTable:
     def take_gradients(self) -> list[tuple[Tensor, Tensor]]:
         """The ids and flat gradient rows of each lookup since the last call."""
         lookups, self._lookups = self._lookups, []
-        return [(ids, rows.grad.flatten(1)) for ids, rows in lookups if rows.grad is not None]
+        found = [(ids, rows.grad.flatten(1)) for ids, rows in lookups if rows.grad is not None]
+        if self.moving is None:
+            return found
+        kept = [(ids, slopes, self.moving[ids].nonzero()[:, 0]) for ids, slopes in found]
+        return [
+            (ids[rows], slopes.index_select(0, rows)) for ids, slopes, rows in kept if len(rows)
+        ]

@@ -24,12 +24,15 @@ class Features:
         """Named groups of features, each [B, K, n]."""
         queries, candidates = shortlist.queries, shortlist.candidates
         paths, analogies = self._clues(queries, candidates)
-        return {
+        groups = {
             "retrieval": self._from_retrieval(shortlist),
             "paths": paths,
             "analogies": analogies,
             "degrees": degree_features(self._gaps, queries, candidates),
         }
+        if self._retrieval.uses_types:
+            groups["types"] = self._index.type_features(queries, candidates)
+        return groups
 
     def _from_retrieval(self, shortlist: Shortlist) -> Tensor:
         queries, candidates = shortlist.queries, shortlist.candidates

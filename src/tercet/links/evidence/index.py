@@ -9,12 +9,15 @@ from torch import Tensor
 from tercet.kernels.adjacency import Adjacency, Array
 from tercet.links.scorer import Queries, ask_both_sides
 from tercet.links.shape import GraphShape
+from tercet.links.types.features import TypeFeatures
+from tercet.links.types.index import TypeIndex
 
 
 class PathIndex:
     """The facts that serve as evidence. It lives on the CPU, and answers on the asker's device."""
 
-    def __init__(self, facts: Tensor, shape: GraphShape) -> None:
+    def __init__(self, facts: Tensor, shape: GraphShape, types: TypeIndex | None = None) -> None:
+        self.facts, self.types = facts, types
         queries, answers = ask_both_sides(facts.cpu())
         self.entities, self.width = shape.entities, 2 * shape.relations
         starts = (queries.anchors * self.width + queries.relations).numpy()
@@ -37,6 +40,11 @@ class PathIndex:
     @cached_property
     def degrees(self) -> Array:
         return np.diff(self.arrays.first_edge[self.arrays.first_run])
+
+    @cached_property
+    def type_features(self) -> TypeFeatures:
+        assert self.types is not None
+        return TypeFeatures(self.types, self.facts, self.width)
 
     @cached_property
     def run_sizes(self) -> Array:

@@ -27,7 +27,8 @@ def fit_network(
     layers = as_layers({name: w.clone() for name, w in start.items() if name not in scaling})
     random = torch.Generator().manual_seed(seed)
     objective = _Reranking(layers, scaling, lessons, is_used, passes, random)
-    fit_layers(objective, layers, 1, pace * _RATE)
+    if objective.steps_per_epoch:
+        fit_layers(objective, layers, 1, pace * _RATE)
     return weights_of(layers) | scaling
 
 
@@ -57,7 +58,7 @@ class _Reranking:
         rows = self._targets.any(1).nonzero()[:, 0]
         order = torch.cat([torch.randperm(len(rows), generator=random) for _ in range(passes)])
         self._batches = rows[order].split(min(max(len(rows) // 50, 16), 128))
-        self.steps_per_epoch = len(self._batches)
+        self.steps_per_epoch = len(self._batches) if len(rows) else 0
 
     def batches(self) -> Iterator[Tensor]:
         yield from self._batches

@@ -5,34 +5,52 @@ from functools import partial
 from typing import NamedTuple
 
 from tercet.links.evidence.network import EvidenceJudge
+from tercet.links.factorized import Factorized
 from tercet.links.methods.evidence import fit_evidence
-from tercet.links.methods.job import Fitted, Job
+from tercet.links.methods.job import Embeddings, Fitted, Job, fit_embedding
 from tercet.links.methods.plogicnet import WeightedRules, fit_plogicnet
 from tercet.links.methods.ptranse import ReliablePaths, fit_ptranse
+from tercet.links.methods.retrievers import planned_retrievers
+from tercet.links.models.transe import TransE
 from tercet.links.rerank import TripleScorer
 
 
 class Method(NamedTuple):
+    """`embeddings` gives those that `fit` will train."""
+
     fit: Callable[[Job], Fitted]
-    judge: type[TripleScorer]
-    score: str
-    paper: str
+    embeddings: Callable[[Job], Embeddings]
+    judge: type[TripleScorer] | None = None
+    score: str = ""
+    paper: str = ""
+
+
+def embedding_method(kind: type[Factorized]) -> Method:
+    return Method(partial(fit_embedding, kind), partial(_alone, kind))
+
+
+def _alone(kind: type[Factorized], job: Job) -> Embeddings:
+    return [(kind, job.settings(kind))]
 
 
 def _ptranse(how: str, composed: str) -> Method:
-    score = f"TransE + reliable paths, composed by {composed}"
-    return Method(partial(fit_ptranse, how), ReliablePaths, score, "Lin et al. 2015")  # type: ignore[arg-type]
+    fit, score = partial(fit_ptranse, how), f"TransE + reliable paths, composed by {composed}"  # type: ignore[arg-type]
+    return Method(fit, partial(_alone, TransE), ReliablePaths, score, "Lin et al. 2015")
 
 
 DEFAULT_MODEL = "evidence"
 METHODS = {
     "evidence": Method(
-        fit_evidence, EvidenceJudge, "Embeddings, rules and analogies, reranked", ""
+        fit_evidence, planned_retrievers, EvidenceJudge, "Embeddings, rules and analogies, reranked"
     ),
     "ptranse": _ptranse("add", "addition"),
     "ptranse-mul": _ptranse("multiply", "multiplication"),
     "ptranse-rnn": _ptranse("rnn", "an RNN"),
     "plogicnet": Method(
-        fit_plogicnet, WeightedRules, "TransE + weighted rules, by EM", "Qu and Tang 2019"
+        fit_plogicnet,
+        partial(_alone, TransE),
+        WeightedRules,
+        "TransE + weighted rules, by EM",
+        "Qu and Tang 2019",
     ),
 }

@@ -17,15 +17,15 @@ from tercet.links.evidence.network import (
     new_network,
     stacked,
 )
-from tercet.links.evidence.rules import choose_length, mine_rules
+from tercet.links.evidence.rules import Rules, choose_length, mine_rules
 from tercet.links.evidence.teaching import fit_network
-from tercet.links.lessons import Lessons, deal_folds, gather_lessons
+from tercet.links.lessons import Lessons, deal_folds
 from tercet.links.methods.job import FEWEST_FACTS_TO_JUDGE, Fitted, Job, Record, uncrossed
 from tercet.links.methods.practice import Practised, practise
 from tercet.links.methods.retrievers import fit_retrievers
 from tercet.links.ranking import rank_facts
 from tercet.links.rerank import Rerank
-from tercet.links.retrieval import Retrieval
+from tercet.links.retrieval import Retrieval, Retriever
 from tercet.links.scorer import affordable, ask_both_sides, query_blocks
 
 logger = logging.getLogger(__name__)
@@ -64,20 +64,18 @@ def fit_evidence(job: Job) -> Fitted:
     plan = PLANS[job.effort]
     retrievers, record = fit_retrievers(job)
     rules = mine_rules(job.index, choose_length(job.index, plan.usual_walks), job.seed)
-    equal = [1 / (len(retrievers) + 2)] * (len(retrievers) + 2)
-    retrieval = Retrieval(retrievers, job.index, rules, equal, plan.shortlist)
+    retrieval = _mixture(job, retrievers, rules)
     report: Record = {"path_length": rules.length, "rules": len(rules.table.keys), "fallback": None}
     record["evidence"] = report
     if len(job.held) < FEWEST_FACTS_TO_JUDGE:
         reason = f"it needs {FEWEST_FACTS_TO_JUDGE} held-out facts, and has {len(job.held)}"
         return _fall_back(job, retrieval, record, reason)
 
-    retrieval = replace(retrieval, weights=_mixing_weights(job, retrieval))
     rounds = min(plan.rounds, plan.relearned // job.shape.facts)
     start = practise(job, retrieval, rounds)
     report["practice_facts"] = start.facts if start else 0
     features = Features(retrieval, job.gaps)
-    lessons = gather_lessons(retrieval, features, job.held, job.known, job.progress)
+    lessons = job.lessons(retrieval, features)
     fold_of = deal_folds(len(job.held), plan.folds, job.seed, job.device)
     networks, ranks = cross_fit(lessons, fold_of, start, job.index.width, plan.passes, job.seed)
     alone = rank_facts(retrievers[0].model, job.held, job.known)
@@ -98,6 +96,14 @@ def fit_evidence(job: Job) -> Fitted:
     return Fitted(assessor(networks), folds, record, ranks)
 
 
+def mix_learned(job: Job) -> Fitted:
+    """For a method that was halted: the embeddings so far, mixed with rules and analogies."""
+    rules = mine_rules(job.index, choose_length(job.index, PLANS["quick"].usual_walks), job.seed)
+    retrievers = [retriever for retriever, _ in job.learned]
+    rerank = Rerank(_mixture(job, retrievers, rules), None, job.gaps)
+    return uncrossed(job, Assessor(retrievers[0], rerank, job.gaps), job.learned[0][1])
+
+
 def cross_fit(
     lessons: Lessons, fold_of: Tensor, start: Practised | None, width: int, passes: int, seed: int
 ) -> tuple[list[dict[str, Tensor]], Tensor]:
@@ -112,6 +118,14 @@ def cross_fit(
         own = lessons.ranks(correct_lessons(networks[-1], lessons))
         ranks = own.where(fold_of == number, ranks)
     return networks, ranks
+
+
+def _mixture(job: Job, retrievers: Sequence[Retriever], rules: Rules) -> Retrieval:
+    equal, size = [1 / (len(retrievers) + 2)] * (len(retrievers) + 2), PLANS[job.effort].shortlist
+    retrieval = Retrieval(retrievers, job.index, rules, equal, size, job.extras.types is not None)
+    if len(job.held) < FEWEST_FACTS_TO_JUDGE:
+        return retrieval
+    return replace(retrieval, weights=_mixing_weights(job, retrieval))
 
 
 @torch.no_grad()

@@ -1,7 +1,7 @@
 """What every method is given, what it gives back, and the training of one embedding."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -13,17 +13,21 @@ from tercet.links.chances.assessor import Assessor
 from tercet.links.chances.calibration import Fold
 from tercet.links.defaults import Options, resolve_settings
 from tercet.links.evidence.index import PathIndex
+from tercet.links.extras import NO_EXTRAS, Extras
 from tercet.links.factorized import Factorized
-from tercet.links.fitting import fit_links, stop_on_mrr
+from tercet.links.fitting import Learner
 from tercet.links.gaps import Gaps, fit_gaps
-from tercet.links.retrieval import Retriever
+from tercet.links.lessons import Lessons, gather_lessons
+from tercet.links.retrieval import Retrieval, Retriever, Shortlist
 from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
-from tercet.training.loop import History
-from tercet.training.stopping import EarlyStopping
+from tercet.training.checkpoints import Checkpoints
+from tercet.training.loop import Objective
+from tercet.training.tables import RowTable
 
 Effort = Literal["quick", "standard", "high"]
 Record = dict[str, Any]
+Embeddings = list[tuple[type[Factorized], Settings]]
 
 # With fewer held-out facts, MRR is too noisy to stop on or to choose by.
 FEWEST_FACTS_TO_JUDGE = 50
@@ -35,6 +39,8 @@ class Job:
     """`train` is the graph, and `held` the facts kept from it. `options` are the user's own.
 
     `rules` are the user's too, each a directed relation with the steps of a path that implies it.
+    `watch` is told each validation MRR. `learned` gains each embedding, with the record of its
+    run, once it is done or halted.
     """
 
     train: Tensor
@@ -44,6 +50,10 @@ class Job:
     effort: Effort = "standard"
     rules: Sequence[tuple[int, Sequence[int]]] | None = None
     progress: bool | None = False
+    extras: Extras = NO_EXTRAS
+    checkpoints: Checkpoints = field(default_factory=Checkpoints)
+    watch: Callable[[float], None] | None = None
+    learned: list[tuple[Retriever, Record]] = field(default_factory=list)
 
     @property
     def seed(self) -> int:
@@ -59,7 +69,7 @@ class Job:
 
     @cached_property
     def index(self) -> PathIndex:
-        return PathIndex(self.train, self.shape)
+        return PathIndex(self.train, self.shape, self.extras.types)
 
     @cached_property
     def gaps(self) -> Gaps:
@@ -71,15 +81,35 @@ class Job:
         epochs = max(1, round(usual * _EPOCHS_BY_EFFORT[self.effort]))
         return resolve_settings(kind, self.shape, self.options, {"epochs": epochs})
 
-    def create(self, kind: type[Factorized], settings: Settings) -> Factorized:
-        return kind.create(
+    def lessons(self, retrieval: Retrieval, describe: Callable[[Shortlist], Tensor]) -> Lessons:
+        lessons = gather_lessons(retrieval, describe, self.held, self.known, self.progress)
+        weights = self.extras.weights
+        return replace(lessons, weights=weights.of(self.held).float()) if weights else lessons
+
+    def learner(self, kind: type[Factorized], settings: Settings, *, stop: bool = True) -> Learner:
+        """Without `stop` it runs to the end, with no look at the held-out facts."""
+        model = kind.create(
             self.shape, settings.dim, settings.reciprocal, settings.seed, self.device
         )
+        learner = Learner(Retriever(model, settings), self.train, self.shape, self.extras)
+        if stop and "epochs" not in self.options and len(self.held) >= FEWEST_FACTS_TO_JUDGE:
+            learner.stop_on_mrr(self.held, self.known, None if self.learned else self.watch)
+        return learner
 
-    def stopping(self, model: Factorized, settings: Settings) -> EarlyStopping | None:
-        if "epochs" in self.options or len(self.held) < FEWEST_FACTS_TO_JUDGE:
-            return None
-        return stop_on_mrr(model, self.held, self.known, settings)
+    def run(
+        self,
+        learner: Learner,
+        objective: Objective[Any] | None = None,
+        layers: Sequence[RowTable] = (),
+    ) -> tuple[Retriever, Record]:
+        try:
+            learner.fit(self.progress, self.checkpoints.next_stage(), objective, layers)
+        finally:
+            # Only the first of a kind is kept, and a halted one only if it is alone.
+            kinds = {type(retriever.model) for retriever, _ in self.learned}
+            if not kinds or (learner.is_finished and type(learner.retriever.model) not in kinds):
+                self.learned.append((learner.retriever, learner.record))
+        return learner.retriever, learner.record
 
 
 class Fitted(NamedTuple):
@@ -97,22 +127,7 @@ class Fitted(NamedTuple):
 def fit_retriever(
     job: Job, kind: type[Factorized], settings: Settings, *, stop: bool = True
 ) -> tuple[Retriever, Record]:
-    """Without `stop` it runs to the end, with no look at the held-out facts."""
-    model = job.create(kind, settings)
-    stopping = job.stopping(model, settings) if stop else None
-    history = fit_links(model, job.train, job.shape, settings, stopping, job.progress)
-    return Retriever(model, settings), run_record(history, stopping)
-
-
-def run_record(history: History, stopping: EarlyStopping | None) -> Record:
-    epochs = len(history.epoch_seconds)
-    checks: Mapping[int, float] = stopping.scores if stopping else {}
-    return {
-        "epochs": epochs,
-        "best_epoch": stopping.best_epoch if stopping else epochs,
-        **asdict(history),
-        "checks": [{"epoch": epoch, "mrr": score} for epoch, score in checks.items()],
-    }
+    return job.run(job.learner(kind, settings, stop=stop))
 
 
 def fit_embedding(kind: type[Factorized], job: Job) -> Fitted:

@@ -12,7 +12,7 @@ from tercet.links.chances.calibration import Fold
 from tercet.links.evidence.joins import Joins, join_pairs
 from tercet.links.evidence.rules import find_keys
 from tercet.links.gaps import Gaps
-from tercet.links.lessons import deal_folds, gather_lessons
+from tercet.links.lessons import deal_folds
 from tercet.links.methods.job import FEWEST_FACTS_TO_JUDGE, Fitted, Job, Record, uncrossed
 from tercet.links.rerank import Rerank
 from tercet.links.retrieval import Retrieval, Retriever, Shortlist
@@ -64,7 +64,7 @@ def add_path_term(
         record["paths"] = {"strength": _USUAL_STRENGTH}
         return uncrossed(job, assessor(_USUAL_STRENGTH), record)
 
-    lessons = gather_lessons(retrieval, term(1.0).corrections, job.held, job.known, job.progress)
+    lessons = job.lessons(retrieval, term(1.0).corrections)
     ranks = torch.stack([lessons.ranks(s * lessons.features.float()) for s in _STRENGTHS])
     gains, half_of = ranks.reciprocal().mean(1), deal_folds(len(job.held), 2, job.seed, job.device)
     choices = [int(gains[:, half_of != half].sum(1).argmax()) for half in (0, 1)]

@@ -4,6 +4,7 @@ The embeddings and rule counts know the graph's own facts by heart, so each roun
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -14,9 +15,10 @@ from tercet.links.evidence.network import Weights, new_network
 from tercet.links.evidence.rules import mine_rules
 from tercet.links.evidence.teaching import fit_network
 from tercet.links.gaps import Gaps
-from tercet.links.lessons import Lessons, gather_lessons, is_covered
+from tercet.links.lessons import Lessons, is_covered
 from tercet.links.methods.job import Job, fit_retriever
 from tercet.links.retrieval import Retrieval, Retriever
+from tercet.training.checkpoints import Checkpoints, State
 
 _HIDDEN_SHARE, _MOST_HIDDEN = 0.1, 16_000
 _MOST_OF_A_KIND = 0.25
@@ -31,15 +33,19 @@ class Practised(NamedTuple):
 
 def practise(job: Job, retrieval: Retrieval, rounds: int) -> Practised | None:
     """A network fitted round by round, so that memory holds one round's lessons at a time."""
-    network, facts = None, 0
+    done: Practised | None = None
     for number in range(rounds):
-        seed = job.seed + 1 + number
-        if lessons := _hidden_lessons(job, retrieval, seed):
-            start = network or new_network(lessons, job.index.width, seed)
+        stage, seed = job.checkpoints.next_stage(), job.seed + 1 + number
+        if saved := stage.load():
+            network: Weights = {name: w.to(job.device) for name, w in saved.tensors.items()}
+            done = Practised(network, saved.notes["facts"])
+        elif lessons := _hidden_lessons(job, retrieval, seed):
+            start, facts = done or (new_network(lessons, job.index.width, seed), 0)
             network = fit_network(lessons, None, start, _PASSES, 2 / (2 + number), seed)
-            facts += len(lessons.rows) // 2
-        del lessons
-    return Practised(network, facts) if network else None
+            done = Practised(network, facts + len(lessons.rows) // 2)
+            stage.offer(partial(State, network, {"facts": done.facts}), is_last=True)
+            del lessons
+    return done
 
 
 def _hidden_lessons(job: Job, retrieval: Retrieval, seed: int) -> Lessons | None:
@@ -50,7 +56,8 @@ def _hidden_lessons(job: Job, retrieval: Retrieval, seed: int) -> Lessons | None
         return None
     shown = job.train[~is_hidden]
     shape = job.shape._replace(facts=len(shown))
-    trial = replace(job, train=shown, held=job.train[is_hidden], shape=shape)
+    held = job.train[is_hidden]
+    trial = replace(job, train=shown, held=held, shape=shape, checkpoints=Checkpoints(), learned=[])
     retrieval = replace(
         retrieval,
         retrievers=[_relearn(trial, retriever, seed) for retriever in retrieval.retrievers],
@@ -58,7 +65,7 @@ def _hidden_lessons(job: Job, retrieval: Retrieval, seed: int) -> Lessons | None
         rules=mine_rules(trial.index, retrieval.rules.length, seed),
     )
     features = Features(retrieval, Gaps(job.gaps.weights, trial.index))
-    return gather_lessons(retrieval, features, trial.held, trial.known, job.progress)
+    return trial.lessons(retrieval, features)
 
 
 def choose_hidden(train: Tensor, held: Tensor, seed: int) -> Tensor:

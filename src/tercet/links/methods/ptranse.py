@@ -18,16 +18,12 @@ from tercet.errors import SettingError
 from tercet.kernels.adjacency import DOUBT, Array
 from tercet.links.evidence.joins import Joins, join_pairs
 from tercet.links.evidence.rules import choose_length, mine_rules
-from tercet.links.factorized import Factorized
-from tercet.links.fitting import link_optimiser
-from tercet.links.methods.job import Fitted, Job, run_record
+from tercet.links.methods.job import Fitted, Job
 from tercet.links.methods.path_terms import PathTerm, add_path_term
 from tercet.links.models.transe import TransE
 from tercet.links.negatives import Batch
 from tercet.links.objective import LinkObjective
-from tercet.links.retrieval import Retriever
 from tercet.links.scorer import ask_both_sides
-from tercet.training.loop import fit
 from tercet.training.tables import RowTable
 
 Composition = Literal["add", "multiply", "rnn"]
@@ -85,28 +81,17 @@ def fit_ptranse(how: Composition, job: Job) -> Fitted:
     if not settings.reciprocal:
         raise SettingError("PTransE follows paths both ways, so it needs reciprocal on.")
     length, width = choose_length(job.index, _USUAL_WALKS, longest=3), job.index.width
-    model: Factorized = job.create(TransE, settings)
-    composer = Composer(how, model.relations["shift"], length)
-    links = LinkObjective(model, job.train, job.shape, settings)
-    objective = _WithPaths(links, composer, job, length, settings.scale)
-    stopping = job.stopping(model, settings)
-    optimiser = link_optimiser(model, settings, composer.tables)
-    history = fit(
-        objective,
-        optimiser,
-        settings.epochs,
-        decay=settings.decay,
-        stopping=stopping,
-        progress=job.progress,
-    )
+    learner = job.learner(TransE, settings)
+    composer = Composer(how, learner.retriever.model.relations["shift"], length)
+    objective = _WithPaths(learner.links, composer, job, length, settings.scale)
+    retriever, record = job.run(learner, objective, composer.tables)
     rules = mine_rules(job.index, length, job.seed).table
     keys = torch.from_numpy(rules.keys).to(job.device)
     chunks = [composer.energies(some // width, some % width)[0] for some in keys.split(1 << 14)]
     energies = torch.cat(chunks).numpy(force=True)
     values = rules.support / (rules.pairs + DOUBT) * (energies.max(initial=0) + _MARGIN - energies)
     table = {"keys": rules.keys, "values": values, "length": np.array([length])}
-    record = run_record(history, stopping)
-    return add_path_term(job, Retriever(model, settings), ReliablePaths, table, record)
+    return add_path_term(job, retriever, ReliablePaths, table, record)
 
 
 def _path_weights(job: Job, length: int) -> tuple[Array, Array]:
@@ -140,7 +125,7 @@ class _WithPaths:
         self.steps_per_epoch = links.steps_per_epoch
         self._links, self._composer, self._job = links, composer, job
         self._keys, weights = _path_weights(job, length)
-        self._bounds, self._random = weights.cumsum(), np.random.default_rng(job.seed)
+        self._bounds = weights.cumsum()
         self._draws = min(math.ceil(len(job.train) / links.steps_per_epoch), 256)
         # The drawn paths stand for all those of a batch's facts.
         self._weight = scale * weights.sum() * len(job.train) / self.steps_per_epoch / self._draws
@@ -151,9 +136,12 @@ class _WithPaths:
     def loss(self, batch: list[Batch]) -> Tensor:
         if not len(self._keys):
             return self._links.loss(batch)
-        width, draws = self._job.index.width, self._random.random(self._draws) * self._bounds[-1]
-        codes, true = np.divmod(self._keys[np.searchsorted(self._bounds, draws)], width)
-        wrong = (true + self._random.integers(1, width, self._draws)) % width
+        width, random = self._job.index.width, self._links.random
+        draws = torch.rand(2, self._draws, generator=random, device=random.device).double()
+        paths, others = draws.numpy(force=True)
+        places = np.searchsorted(self._bounds, paths * self._bounds[-1])
+        codes, true = np.divmod(self._keys[places], width)
+        wrong = (true + 1 + (others * (width - 1)).astype(int)) % width
         columns = torch.from_numpy(np.stack([codes, true, wrong])).to(self._job.device)
         near, far = self._composer.energies(*columns)
         return self._links.loss(batch) + float(self._weight) * (_MARGIN + near - far).relu().sum()

@@ -6,11 +6,12 @@ from typing import Any
 
 from tercet.links.defaults import resolve_settings
 from tercet.links.factorized import Factorized
-from tercet.links.methods.job import FEWEST_FACTS_TO_JUDGE, Job, Record, fit_retriever
+from tercet.links.methods.job import FEWEST_FACTS_TO_JUDGE, Embeddings, Job, Record, fit_retriever
 from tercet.links.models.complex import ComplEx
 from tercet.links.models.rescal import RESCAL
 from tercet.links.models.transe import TransE
 from tercet.links.retrieval import Retriever
+from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
 
 Recipe = dict[str, Any]
@@ -23,16 +24,20 @@ _MATRIX_NUMBERS = 1 << 23
 _RELATIONS_CHEAP_TO_PREDICT = 128
 
 
-def fit_retrievers(job: Job) -> tuple[list[Retriever], Record]:
-    """The user's options go to the first retriever, and the record is of its run."""
-    (kind, recipe), *others = _recipes(job.shape, job.effort)
-    first, record = _fit_first(job, kind, recipe)
+def planned_retrievers(job: Job) -> Embeddings:
+    """The user's options go to the first."""
     shared = {name: job.options[name] for name in ("seed", "epochs") if name in job.options}
-    rest = [
-        fit_retriever(job, kind, resolve_settings(kind, job.shape, shared, recipe), stop=False)[0]
-        for kind, recipe in others
+    return [
+        (kind, resolve_settings(kind, job.shape, shared if number else job.options, recipe))
+        for number, (kind, recipe) in enumerate(_recipes(job.shape, job.effort))
     ]
-    return [first, *rest], record
+
+
+def fit_retrievers(job: Job) -> tuple[list[Retriever], Record]:
+    """The record is of the first one's run."""
+    leading, *others = planned_retrievers(job)
+    first, record = _fit_first(job, *leading)
+    return [first, *(fit_retriever(job, *other, stop=False)[0] for other in others)], record
 
 
 def _recipes(shape: GraphShape, effort: str) -> list[tuple[type[Factorized], Recipe]]:
@@ -55,9 +60,8 @@ def _recipes(shape: GraphShape, effort: str) -> list[tuple[type[Factorized], Rec
     ]
 
 
-def _fit_first(job: Job, kind: type[Factorized], recipe: Recipe) -> tuple[Retriever, Record]:
+def _fit_first(job: Job, kind: type[Factorized], settings: Settings) -> tuple[Retriever, Record]:
     """Where runs are cheap, also try a weaker or a stronger penalty, and keep the best."""
-    settings = resolve_settings(kind, job.shape, job.options, recipe)
     best = fit_retriever(job, kind, settings)
     is_cheap = settings.epochs * job.shape.facts <= _CHEAP_RUN[job.effort]
     is_free = job.options.keys() <= {"seed"} and len(job.held) >= 4 * FEWEST_FACTS_TO_JUDGE

@@ -1,0 +1,126 @@
+"""What the user asks of a training run, from arguments and from a settings file."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+from tercet.api.catalogue import find_method
+from tercet.data.places import existing_file
+from tercet.data.reading import ReadingOptions
+from tercet.errors import SettingError, suggestion
+from tercet.links.methods import DEFAULT_MODEL, Method
+from tercet.links.methods.evidence import PLANS
+from tercet.links.methods.job import Effort
+from tercet.links.settings import Settings, checked_option
+from tercet.storage.folder import read_manifest
+
+_FILES = ("names", "types", "rules")
+# What a settings file may hold besides the fields of `Settings`.
+_KINDS: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(("model", "effort", "types", "rules", "separator", "encoding", "sheet"), str),
+    **dict.fromkeys(("names", "columns"), (str, list)),
+    **dict.fromkeys(("header", "literals"), bool),
+    "holdout": (int, float),
+    "weight": (str, int),
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """`options` are those of the embedding. `files` holds the names, types and rules."""
+
+    name: str
+    method: Method
+    effort: Effort
+    holdout: float | None
+    files: Mapping[str, Any]
+    reading: Mapping[str, Any]
+    options: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, settings: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> "Request":
+        """Whatever is `given` outranks the file."""
+        for key in given.keys() - {*_KINDS, *Settings.__annotations__}:
+            raise _unknown(key)
+        values = {} if settings is None else read_settings(Path(settings).expanduser())
+        values |= {key: value for key, value in given.items() if value is not None}
+        name, method = find_method(values.pop("model", DEFAULT_MODEL))
+        effort, holdout = values.pop("effort", "standard"), values.pop("holdout", None)
+        if str(effort).lower() not in PLANS:
+            raise SettingError(f"effort must be one of {', '.join(PLANS)}, not {effort!r}.")
+        files, reading = (
+            {key: values.pop(key) for key in keys if key in values}
+            for keys in (_FILES, ReadingOptions.__annotations__)
+        )
+        if "rules" in files and name != "plogicnet":
+            raise SettingError(f"rules has no effect with the model {name}. Use it with plogicnet.")
+        options = {"seed": 0} | {key: checked_option(key, v) for key, v in values.items()}
+        return cls(name, method, cast(Effort, effort.lower()), holdout, files, reading, options)
+
+    @property
+    def seed(self) -> int:
+        return int(self.options["seed"])
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """All that decides the model, once the data has been read."""
+        holdout = {} if self.holdout is None else {"holdout": float(self.holdout)}
+        return {"model": self.name, "effort": self.effort, **holdout, **self.options}
+
+    @property
+    def recorded(self) -> dict[str, Any]:
+        """As a settings file would hold it. Names and types that came from memory are left out."""
+        files = {key: _paths(value, Path.cwd()) for key, value in self.files.items()}
+        reading = {
+            key: value if isinstance(value, str | bool) else _plain(value)
+            for key, value in self.reading.items()
+        }
+        return self.choices | reading | {key: paths for key, paths in files.items() if paths}
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """From a TOML file, or those that made the model in a folder."""
+    if path.is_dir():
+        values = read_manifest(path).get("description", {}).get("options")
+        if values is None:
+            raise SettingError(f"{path} is from before models recorded their options.")
+    else:
+        try:
+            values = tomllib.loads(existing_file(path).read_text("utf-8-sig"))
+        except (OSError, UnicodeError, tomllib.TOMLDecodeError, RecursionError) as fault:
+            raise SettingError(
+                f'{path} cannot be read as TOML: {fault}. Write lines such as model = "transe".'
+            ) from None
+    settings = {key.lower().replace("-", "_"): value for key, value in values.items()}
+    for key, value in settings.items():
+        try:
+            if key in Settings.__annotations__:
+                checked_option(key, value)
+            elif key not in _KINDS:
+                raise _unknown(key)
+            elif not isinstance(value, _KINDS[key]):
+                raise SettingError(f"{key} cannot be {value!r}.")
+        except SettingError as fault:
+            raise SettingError(f"{path}: {fault}") from None
+    return settings | {key: _paths(settings[key], path.parent) for key in _FILES if key in settings}
+
+
+def _unknown(key: str) -> SettingError:
+    known = [*_KINDS, *Settings.__annotations__]
+    return SettingError(f"There is no option {key!r}.{suggestion(key, known)}")
+
+
+def _plain(value: Any) -> str | list[str]:
+    return list(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def _paths(value: Any, base: Path) -> Any:
+    """One path or several, made absolute. None for anything else."""
+    if isinstance(value, str | os.PathLike):
+        return str((base / Path(value).expanduser()).absolute())
+    if isinstance(value, list | tuple) and all(isinstance(v, str | os.PathLike) for v in value):
+        return [_paths(one, base) for one in value]
+    return None

@@ -1,0 +1,131 @@
+"""Bringing a model up to date with an edited graph, and measuring the effect."""
+
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from tercet.api.editing import Edit, Edited, apply_edit, emptied
+from tercet.api.knowledge import MOST_CHECKS, Knowledge
+from tercet.data.side import Pairs, with_names, with_types
+from tercet.errors import SettingError
+from tercet.links.growth.change import Change
+from tercet.links.growth.predictors import first_fold, grow_predictor
+from tercet.links.memory import needed_bytes, require_memory
+from tercet.links.predictor import Predictor
+from tercet.links.ranking import rank_facts
+from tercet.links.restriction import Restricted
+from tercet.metrics.ranking import ranking_metrics
+
+logger = logging.getLogger(__name__)
+
+
+class Manner(NamedTuple):
+    """The options of `Model.update`, apart from the facts."""
+
+    names: Pairs | None
+    types: Pairs | None
+    encoding: str
+    freeze: bool
+    is_apart: bool
+    progress: bool | None
+
+
+def update_model(
+    old: Predictor, known: Knowledge, description: Mapping[str, Any], edit: Edit, manner: Manner
+) -> tuple[Predictor, Knowledge, Mapping[str, Any]]:
+    start, seed, rerank = (
+        time.perf_counter(),
+        old.assessor.embedding.settings.seed,
+        old.assessor.rerank,
+    )
+    retracts = edit.retracted is not None or edit.entities or edit.relations
+    if manner.is_apart and (not edit.added or retracts):
+        raise SettingError("A new graph needs its facts, and leaves nothing to retract.")
+    if edit.added is None and not retracts and manner.names is None and manner.types is None:
+        raise SettingError("Give facts to add, something to retract, names or types.")
+    base = emptied(known, edit.added) if manner.is_apart and edit.added else known
+    edited = apply_edit(base, edit)
+    knowledge = _with_side_information(edited.knowledge, manner)
+    if rerank and rerank.retrieval.uses_types and knowledge.types is None:
+        raise SettingError("This model's reranker uses types. Give the new graph's with --types.")
+    retrievers = rerank.retrieval.retrievers if rerank else [old.assessor.embedding]
+    embeddings = [(type(retriever.model), retriever.settings) for retriever in retrievers]
+    require_memory(needed_bytes(knowledge.shape, embeddings, 0), old.assessor.device)
+
+    fresh, moving = _who_learns(base, edited, manner.freeze)
+    graph = knowledge.train, knowledge.shape, knowledge.index(), knowledge.extras()
+    new = grow_predictor(old, Change(*graph, fresh, moving, manner.is_apart), seed, manner.progress)
+    if 2 * len(edited.added) > len(knowledge.train) and not manner.is_apart:
+        logger.warning("Most of the facts are new. Training again would give a better model.")
+
+    assert knowledge.checks is not None
+    checks, new_checks = knowledge.checks, knowledge.placed(edited.new_checks)
+    is_same = not len(edited.added) and not len(edited.retracted) and manner.types is None
+    report: dict[str, Any] = edited.counts | {
+        "relearned": int(moving.sum()),
+        "dropped": dict(edit.added.dropped) if edit.added else {},
+        "valid_before": None if is_same else _measure(old, known, checks, seed),
+        "valid_after": None if is_same else _measure(new, knowledge, checks, seed),
+        "valid_new": _measure(new, knowledge, new_checks, seed),
+    }
+    report["seconds"] = time.perf_counter() - start
+    training = description["training"]
+    training = {**training, "updates": [*training.get("updates", []), report]}
+    kept = {key: value for key, value in description.items() if key != "run"}
+    knowledge = replace(knowledge, checks=torch.cat([checks, new_checks])[:MOST_CHECKS])
+    return new, knowledge, kept | {"training": training}
+
+
+def _with_side_information(knowledge: Knowledge, manner: Manner) -> Knowledge:
+    names, types = knowledge.names, knowledge.types
+    if manner.names is not None:
+        names = with_names(names, manner.names, manner.encoding)
+    if manner.types is not None:
+        types = with_types(types, manner.types, names.entities, manner.encoding)
+    return replace(knowledge, names=names, types=types)
+
+
+def _who_learns(old: Knowledge, edited: Edited, freeze: bool) -> tuple[Tensor, Tensor]:
+    """The entities that start anew, and all those that move.
+
+    A fact says most about its end with fewer facts. That end moves when the fact comes, and
+    starts anew when it goes, since its vector had learned the fact by heart.
+    """
+    new = edited.knowledge
+    before, after = (
+        known.train[:, ::2].flatten().bincount(minlength=new.shape.entities) for known in (old, new)
+    )
+    fresh = (after > 0) & (before == 0) & (not freeze)
+    fresh[old.shape.entities if len(old.train) else 0 :] = True
+    moving = fresh.clone()
+    if freeze:
+        return fresh, moving
+    for ids, marks in ((edited.retracted, fresh), (edited.added, moving)):
+        facts = new.placed(ids)
+        heads, relations, tails = facts[~moving[facts[:, ::2]].any(1)].unbind(1)
+        lesser = heads.where(after[heads] <= after[tails], tails)
+        marks[lesser[(after[lesser] > 0) & new.in_use[1][relations]]] = True
+    return fresh, fresh | moving
+
+
+def _measure(
+    predictor: Predictor, knowledge: Knowledge, facts: Tensor, seed: int
+) -> dict[str, float] | None:
+    """On validation facts, with neither the reranker nor the evidence knowing them."""
+    if not len(facts):
+        return None
+    assessor = first_fold(predictor.assessor)
+    if knowledge.rejoined and assessor.rerank:
+        is_asked = knowledge.names.among(knowledge.facts.numpy(force=True), facts.numpy(force=True))
+        assessor = assessor.over(
+            knowledge.index(knowledge.facts[torch.from_numpy(~is_asked)]), seed
+        )
+    only = knowledge.restriction()
+    scorer = Restricted(assessor.scorer, only) if only else assessor.scorer
+    ranks = rank_facts(scorer, facts, knowledge.answers()).numpy(force=True)
+    return {"facts": len(facts), **ranking_metrics(ranks, knowledge.shape.entities)}

@@ -1,0 +1,149 @@
+"""What is said of entities apart from the facts: display names and types."""
+
+import json
+import logging
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tercet.data.cells import Cells
+from tercet.data.column import Column
+from tercet.data.formats.files import RDF, kind_of
+from tercet.data.graph import Names
+from tercet.data.headers import folded
+from tercet.data.layout import first_rows
+from tercet.data.reading import Reader, Source
+from tercet.data.rows import without_comments
+from tercet.data.vocabulary import Ids, Vocabulary
+from tercet.errors import DataError
+
+logger = logging.getLogger(__name__)
+
+Pairs = Source | Mapping[Any, Any]
+
+# Header words for the second column, the most specific first.
+_HEADINGS = {
+    "name": ("name", "displayname", "title", "text", "label"),
+    "type": ("type", "types", "entitytype", "class", "category", "kind", "labels", "label"),
+}
+_PREDICATES = {"name": r"(rdf-schema#label|core#prefLabel|/name)$", "type": r"rdf-syntax-ns#type$"}
+
+
+@dataclass(frozen=True)
+class EntityTypes:
+    """`pairs` [n, 2] are distinct and sorted: an entity's id, and that of one of its `types`."""
+
+    types: Vocabulary
+    pairs: Ids
+
+    def members(self, type_: str) -> Ids:
+        return np.asarray(self.pairs[self.pairs[:, 1] == self.types.id_of(type_), 0])
+
+
+def with_names(names: Names, sources: Any, encoding: str) -> Names:
+    """From `Pairs`, or a list of them. A later source wins, and within one a label's first name."""
+    is_several = isinstance(sources, list | tuple) and all(
+        isinstance(source, str | os.PathLike | Mapping | pd.DataFrame) for source in sources
+    )
+    for source in sources if is_several else [sources]:
+        known = pa.concat_arrays([names.entities.labels, names.relations.labels])
+        labels, texts = (column.text() for column in _read_pairs(source, known, "name", encoding))
+        names = Names(*(_named(part, labels, texts) for part in (names.entities, names.relations)))
+    return names
+
+
+def with_types(
+    old: EntityTypes | None, source: Pairs, entities: Vocabulary, encoding: str
+) -> EntityTypes:
+    """An entity in `source` gets those types in place of any `old` ones."""
+    labels, types = _read_pairs(source, entities.labels, "type", encoding)
+    owners, texts = entities.ids_of(labels.labels)[labels.codes], types.text()
+    if old is not None:
+        kept = old.pairs[~np.isin(old.pairs[:, 0], owners)]
+        owners = np.concatenate([owners, kept[:, 0]])
+        texts = pa.concat_arrays([texts, old.types.labels_of(kept[:, 1])])
+    vocabulary, (ids,) = Vocabulary.number("type", Column.of(texts))
+    keys = np.unique(owners * len(vocabulary) + ids)
+    return EntityTypes(vocabulary, np.stack(np.divmod(keys, len(vocabulary)), 1))
+
+
+def _named(vocabulary: Vocabulary, labels: pa.Array, texts: pa.Array) -> Vocabulary:
+    names = texts.take(pc.index_in(vocabulary.labels, labels))
+    if names.null_count == len(names):
+        return vocabulary
+    names = names if vocabulary.names is None else pc.coalesce(names, vocabulary.names)
+    return Vocabulary(vocabulary.kind, vocabulary.labels, names)
+
+
+def _read_pairs(source: Pairs, known: pa.Array, what: str, encoding: str) -> tuple[Column, Column]:
+    """The rows that give a `known` label a name or a type."""
+    if isinstance(source, Mapping | pd.Series):
+        source = [(key, one) for key, value in source.items() for one in _listed(value)]
+    cells = Reader(encoding=encoding, literals=True).cells(source)
+    if isinstance(source, str | os.PathLike) and kind_of(Path(source)) in RDF:
+        cells = _rdf_pairs(cells, what)
+    cells = without_comments(cells.without_empty_rows())
+    matches = [pc.sum(pc.is_in(column.labels, known)).as_py() or 0 for column in cells.columns]
+    if len(cells.filled) < 2 or not any(matches):
+        raise DataError(
+            f"{cells.source} gives none of the graph's labels a {what}. It needs two columns, "
+            f"label and {what}, and starts {first_rows(cells) or 'with nothing'}."
+        )
+    key = int(np.argmax(matches))
+    is_first_known = pc.index(known, cells.columns[key][0]).as_py() >= 0
+    has_heading = not set(map(folded, cells.row(0))).isdisjoint(_HEADINGS[what])
+    if cells.names is None and has_heading and not is_first_known:
+        cells = cells.with_header()
+    value = _value_column(cells, key, what)
+    labels, values = cells.columns[key], cells.columns[value]
+    is_known = labels.where(pc.is_in(labels.labels, known))
+    if unknown := int((~is_known).sum()):
+        logger.warning("%s: rows left out, whose label has no fact: %d", cells.source, unknown)
+    labels, values = (column.take(is_known & ~values.equals("")) for column in (labels, values))
+    if not labels:
+        raise DataError(f"{cells.source} gives none of the graph's labels a {what}.")
+    if what == "type" and cells.names and cells.names[value] in (":LABEL", "_labels", "~label"):
+        parts = pc.split_pattern_regex(pc.utf8_ltrim(values.text(), ":"), "[:;]")
+        return labels.take(pc.list_parent_indices(parts).to_numpy()), Column.of(parts.flatten())
+    return labels, values
+
+
+def _listed(value: Any) -> Iterable[Any]:
+    return value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _value_column(cells: Cells, key: int, what: str) -> int:
+    others = [position for position in cells.filled if position != key]
+    if len(others) == 1:
+        return others[0]
+    headings = {folded(cells.names[position]): position for position in others if cells.names}
+    if found := [headings[word] for word in _HEADINGS[what] if word in headings]:
+        return found[0]
+    raise DataError(
+        f"{cells.source} starts {first_rows(cells)}. Which column holds the {what}? Give the file "
+        f"a header that calls it {what!r}."
+    )
+
+
+def _rdf_pairs(cells: Cells, what: str) -> Cells:
+    subjects, predicates, objects = cells.columns
+    rows = np.flatnonzero(
+        predicates.where(pc.match_substring_regex(predicates.labels, _PREDICATES[what]))
+    )
+    is_foreign = objects.where(pc.match_substring_regex(objects.labels, r'"@([^e]|e[^n])[\w-]*$'))
+    rows = rows[np.argsort(is_foreign[rows], kind="stable")]
+    texts = Column.of_values(map(_unquoted, objects.take(rows).text().to_pylist()))
+    return replace(cells, columns=[subjects.take(rows), texts], names=["subject", what])
+
+
+def _unquoted(term: str) -> str:
+    found = re.match(r'".*"', term)
+    return str(json.loads(found[0], strict=False)) if found else term

@@ -1,0 +1,1 @@
+"""Carrying a trained model over to a graph that has changed."""

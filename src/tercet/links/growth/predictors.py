@@ -1,0 +1,97 @@
+"""A whole model, with its rules, reranker and probabilities, on a changed graph."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from tercet.links.chances.assessor import Assessor
+from tercet.links.evidence.index import PathIndex
+from tercet.links.evidence.network import EvidenceJudge
+from tercet.links.evidence.rules import Rules, code_of, longest_path, mine_rules, steps_of
+from tercet.links.gaps import Gaps, fit_gaps
+from tercet.links.growth.change import Change
+from tercet.links.growth.vectors import find_peers, grow_retriever
+from tercet.links.predictor import Predictor
+from tercet.links.rerank import Rerank, TripleScorer
+from tercet.links.retrieval import Retrieval, Retriever
+
+
+def grow_predictor(old: Predictor, change: Change, seed: int, progress: bool | None) -> Predictor:
+    """The reranker and the probabilities stay. A new relation gets the part that all share."""
+    assessor, index = old.assessor, change.index
+    peers = find_peers(change, seed)
+    olds = assessor.rerank.retrieval.retrievers if assessor.rerank else [assessor.embedding]
+    retrievers = [grow_retriever(retriever, change, peers, progress) for retriever in olds]
+    gaps = Gaps(assessor.gaps.weights, index)
+    if index.width > assessor.index.width:
+        gaps = fit_gaps(index, seed, assessor.device)
+    rerank = assessor.rerank and _grow_rerank(assessor.rerank, retrievers, gaps, change, seed)
+    classifier = old.classifier and replace(
+        old.classifier, weights=_with_rows(old.classifier.weights, change.shape.relations)
+    )
+    return Predictor(Assessor(retrievers[0], rerank, gaps), old.calibration, classifier)
+
+
+def first_fold(assessor: Assessor) -> Assessor:
+    """With only that network of the reranker which the first fold of facts did not fit."""
+    rerank = assessor.rerank
+    if rerank is None or not isinstance(rerank.judge, EvidenceJudge):
+        return assessor
+    weights = {name: values[:1] for name, values in rerank.judge.weights.items()}
+    judge = EvidenceJudge(weights, rerank.retrieval, rerank.gaps)
+    return replace(assessor, rerank=replace(rerank, judge=judge))
+
+
+def _grow_rerank(
+    old: Rerank, retrievers: Sequence[Retriever], gaps: Gaps, change: Change, seed: int
+) -> Rerank:
+    rules = old.retrieval.rules and _count_rules(old.retrieval, change, seed)
+    retrieval = replace(old.retrieval, retrievers=retrievers, index=change.index, rules=rules)
+    judge: TripleScorer | None = None
+    if old.judge is not None:
+        weights, widths = old.judge.weights, (old.retrieval.index.width, change.index.width)
+        weights = (
+            _recoded(weights, *widths) if "keys" in weights else _with_rows(weights, widths[1])
+        )
+        judge = type(old.judge)(weights, retrieval, gaps)
+    return Rerank(retrieval, judge, gaps)
+
+
+def _count_rules(old: Retrieval, change: Change, seed: int) -> Rules:
+    """A graph that stands apart also inherits the cases that the old one had of each rule."""
+    assert old.rules is not None
+    index = change.index
+    if change.is_apart:
+        moved = old.index.facts + index.facts.new_tensor([index.entities, 0, index.entities])
+        shape = change.shape._replace(entities=index.entities + old.index.entities)
+        index = PathIndex(torch.cat([index.facts, moved]), shape)
+    return mine_rules(index, min(old.rules.length, longest_path(index.width)), seed)
+
+
+def _with_rows(weights: Mapping[str, Tensor], count: int) -> dict[str, Tensor]:
+    """Tables by relation hold departures from what all relations share, so new rows are zero."""
+    return {
+        name: pad(w, (0, 0, 0, count - w.shape[-2])) if name.startswith("relation_") else w
+        for name, w in weights.items()
+    }
+
+
+def _recoded(weights: Mapping[str, Tensor], old_width: int, width: int) -> Mapping[str, Tensor]:
+    """A path term's rule keys have a digit for each directed relation. Their order stays."""
+    if width == old_width:
+        return weights
+    longest = longest_path(width)
+    paths = [
+        (steps_of(key // old_width, old_width), key % old_width) for key in weights["keys"].tolist()
+    ]
+    keys = [code_of(steps, width) * width + last for steps, last in paths if len(steps) <= longest]
+    return {
+        **weights,
+        "keys": torch.from_numpy(np.array(keys, np.int64)).to(weights["keys"].device),
+        "values": weights["values"][: len(keys)],
+        "length": weights["length"].clamp(max=longest),
+    }

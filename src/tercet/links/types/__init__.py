@@ -1,0 +1,1 @@
+"""Entity types: for negatives, as an encoder, and as evidence."""

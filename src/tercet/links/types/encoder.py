@@ -1,0 +1,50 @@
+"""An entity's vector as its own row plus the mean of its types' rows.
+
+What one member learns, the type passes on to the others. The own row is left out at random in
+training, and shrunk to match afterwards: the fewer facts an entity has, the more so.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from tercet.kernels.rows import distinct
+from tercet.kernels.updates import within_bounds
+from tercet.links.types.index import TypeIndex
+from tercet.training.devices import placed
+from tercet.training.tables import RowTable
+
+_ROWS_A_BLOCK = 1 << 14
+# An entity with so many facts uses its own row half of the time.
+_FACTS_FOR_EVEN_TRUST = 1
+
+
+class TypeEncoder:
+    """It stands in for `target` during training. `write` then leaves plain vectors there."""
+
+    def __init__(
+        self, target: RowTable, types: TypeIndex, facts: Tensor, random: torch.Generator
+    ) -> None:
+        self._target, self._types, self._random = target, types, random
+        values = target.values
+        self.own = RowTable(placed(values.cpu(), values.device), target.bounds)
+        # A type can stand alone for an entity, so it starts as one does.
+        self.kinds = RowTable(values[torch.arange(len(types) + 1) % len(values)])
+        degrees = facts[:, ::2].flatten().bincount(minlength=len(values))
+        self._trust = (degrees / (degrees + _FACTS_FOR_EVEN_TRUST)).where(types.counts > 0, 1)
+
+    def __getitem__(self, ids: Tensor) -> Tensor:
+        draws = torch.rand(len(ids), generator=self._random, device=ids.device)
+        return self._encode(ids, (draws < self._trust[ids]).float())
+
+    @torch.no_grad()
+    def write(self) -> None:
+        values = self._target.values
+        for ids in torch.arange(len(values), device=values.device).split(_ROWS_A_BLOCK):
+            values[ids] = self._encode(ids, self._trust[ids])
+
+    def _encode(self, ids: Tensor, trust: Tensor) -> Tensor:
+        kinds, places = distinct(self._types.slots[ids])
+        shares = self._types.shares[ids]
+        means = embedding_bag(places, self.kinds[kinds], mode="sum", per_sample_weights=shares)
+        return within_bounds(means.addcmul(self.own[ids], trust[:, None]), self._target.bounds)
