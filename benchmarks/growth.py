@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 from scipy.stats import hypergeom
 
 import tercet
 from benchmarks.commands import run_tercet
 from benchmarks.report import print_heading, print_row
 from benchmarks.shelf import ON_CPU, Shelf
+from tercet.links.ranking import rank_facts
 
 HELD_OUT = 0.05
 GRAIL = ("fb237_v1", "WN18RR_v1", "nell_v1")
@@ -38,9 +40,9 @@ def update(shelf: Shelf) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         parts = Path(scratch)
         names = write_parts(shelf, parts)
-        test = tercet.read(shelf.split("fb15k-237", "test")).to_frame()
-        is_new = test["head"].isin(names) | test["tail"].isin(names)
-        for model in ("evidence", "complex"):
+        test = tercet.read(shelf.split("fb15k-237", "test"))
+        is_new = test.to_frame()[["head", "tail"]].isin(set(names)).any(axis=1).to_numpy()
+        for model in ("evidence", "transe"):
             old, whole = Shelf(parts, shelf.store).run("old", model), shelf.run("fb15k-237", model)
             done = run_tercet("update", old.folder, parts / "new", "-o", parts / "updated", *ON_CPU)
             rows = {
@@ -49,9 +51,19 @@ def update(shelf: Shelf) -> None:
                 "retrained": (whole.folder, whole.training["seconds"], whole.seconds),
             }
             for name, (folder, *times) in rows.items():
-                loaded = tercet.load(folder, device="cpu")
-                mrr = (f"{loaded.evaluate(test[rows]).mrr:.4f}" for rows in (is_new, ~is_new))
+                gains = reciprocal_ranks(tercet.load(folder, device="cpu"), test)
+                mrr = (f"{gains[rows].mean():.4f}" for rows in (is_new, ~is_new))
                 print_row(f"{model}, {name}", *(f"{t:.1f}" if t else "" for t in times), *mrr)
+
+
+def reciprocal_ranks(model: tercet.Model, test: tercet.KnowledgeGraph) -> np.ndarray:
+    """Of each fact, as `evaluate` finds them: a part alone would not be filtered by the rest."""
+    ids, gains = test.ids_under(model._knowledge.names), np.zeros(len(test))
+    is_seen = (ids >= 0).all(1)
+    facts = torch.from_numpy(ids[is_seen])
+    ranks = rank_facts(model._predictor.assessor.scorer, facts, model._knowledge.answers(facts))
+    gains[is_seen] = ranks.reciprocal().mean(0).numpy()
+    return gains
 
 
 def inductive(shelf: Shelf) -> None:

@@ -64,7 +64,8 @@ def _log_rates(by_kind: Tensor, counts: Tensor, own: Tensor) -> Tensor:
     return (by_kind + by_count + growth * counts.log1p()).clamp(*_LOG_RANGE)
 
 
-def fit_gaps(index: PathIndex, seed: int, device: torch.device) -> Gaps:
+def fit_gaps(index: PathIndex, seed: int, device: torch.device, old: Gaps | None = None) -> Gaps:
+    """Given `old` ones for fewer relations, only the further relations are fitted, briefly."""
     random = torch.Generator().manual_seed(seed)
     log_share = math.log(_HIDDEN_SHARE)
     weights = {
@@ -74,7 +75,14 @@ def fit_gaps(index: PathIndex, seed: int, device: torch.device) -> Gaps:
         "own": torch.tensor([log_share - 3, log_share - 1, log_share, 0.7]).repeat(index.width, 1),
     }
     gaps = Gaps(weights, index)
-    fit_layers(_HiddenCounts(gaps, random), gaps.layers, epochs=1, rate=0.03)
+    objective = _HiddenCounts(gaps, random)
+    if old is not None:
+        objective.steps_per_epoch = _STEPS[0]
+        weights["into"].zero_()
+        for name, kept in old.weights.items():
+            weights[name][: len(kept)] = kept.cpu()
+            gaps.layers[name].moving = torch.arange(len(weights[name])) >= len(kept)
+    fit_layers(objective, gaps.layers, epochs=1, rate=0.03)
     return Gaps({name: values.to(device) for name, values in gaps.weights.items()}, index)
 
 

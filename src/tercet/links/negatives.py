@@ -67,6 +67,9 @@ class Sampler:
         self._facts, self._shape, self._settings = facts, shape, settings
         self._types = extras.types
         self._ends = facts[:, ::2].flatten()
+        if extras.log_rates is not None:
+            # The favoured entities are those that learn, and each must often be a negative.
+            self._ends = (extras.log_rates == 0).nonzero()[:, 0]
         degrees = self._ends.bincount(minlength=shape.entities)
         count = settings.negatives
         self._frequent, self._typed = count // 2, count // 4 if self._types else 0

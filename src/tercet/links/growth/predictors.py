@@ -28,7 +28,7 @@ def grow_predictor(old: Predictor, change: Change, seed: int, progress: bool | N
     retrievers = [grow_retriever(retriever, change, peers, progress) for retriever in olds]
     gaps = Gaps(assessor.gaps.weights, index)
     if index.width > assessor.index.width:
-        gaps = fit_gaps(index, seed, assessor.device)
+        gaps = fit_gaps(index, seed, assessor.device, assessor.gaps)
     rerank = assessor.rerank and _grow_rerank(assessor.rerank, retrievers, gaps, change, seed)
     classifier = old.classifier and replace(
         old.classifier, weights=_with_rows(old.classifier.weights, change.shape.relations)

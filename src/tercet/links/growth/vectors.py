@@ -1,7 +1,6 @@
 """Learning the vectors of some entities and relations while all others stand still."""
 
 import math
-import os
 from dataclasses import replace
 
 import torch
@@ -15,12 +14,15 @@ from tercet.links.retrieval import Retriever
 from tercet.links.scorer import ask_both_sides
 from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
+from tercet.training.tables import RowTable
 
-_EPOCHS, _FEWEST_STEPS = int(os.environ.get("EP", 2)), 60
-_OLD_FACTS_FOR_EACH_NEW = float(os.environ.get("RE", 0.3))
-# Vectors that start near their place take shorter steps.
-_WARM_PACE = float(os.environ.get("PA", 0.4))
-_MOST_NEGATIVES = 128
+_EPOCHS, _FEWEST_STEPS = 2, 60
+_OLD_FACTS_FOR_EACH_NEW = 0.3
+# A mean of peers is a fair answer to too many queries, and has few steps in which to move away.
+_WARM_PACE = 2
+_NEGATIVES = 256
+# Under a distance that mean is the nearest of all, so it must lead by this much more, as a log.
+_HANDICAP = 1.0
 
 
 def find_peers(change: Change, seed: int) -> tuple[Tensor, Tensor]:
@@ -57,31 +59,44 @@ def grow_retriever(
     settled = (~change.fresh).nonzero()[:, 0]
     if len(settled):
         vectors[settled] = old.model.entities.values[settled]
-    warmed, counts = peers[0].unique_consecutive(return_counts=True)
-    means = embedding_bag(peers[1], vectors, counts.cumsum(0) - counts)
-    vectors[warmed] = within_bounds(means, model.entities.bounds)
-    model.entities.moving = change.moving
+    warmed = _start_among_peers(model.entities, *peers)
 
-    facts, log_rates = _lessons(change, old_relations)
-    if len(facts):
-        is_warm = 2 * len(warmed) >= int(change.fresh.sum()) and old_relations == shape.relations
-        brief = _brief(settings, shape._replace(facts=len(facts)), is_warm)
-        extras = change.extras._replace(types=None, log_rates=log_rates)
-        Learner(Retriever(model, brief), facts, shape, extras).fit(progress)
+    def learn(facts: Tensor, log_rates: Tensor | None, *, is_warm: bool) -> None:
+        if len(facts):
+            brief = _brief(settings, shape._replace(facts=len(facts)), is_warm)
+            extras = change.extras._replace(types=None, log_rates=log_rates)
+            Learner(Retriever(model, brief), facts, shape, extras).fit(progress)
+
+    # A new relation has no peers to start from, so it first gets a longer run of its own.
+    model.entities.moving = torch.zeros_like(change.moving)
+    learn(change.train[change.train[:, 1] >= old_relations], None, is_warm=False)
+    model.entities.moving = change.moving
+    lessons = _lessons(change, _HANDICAP if model.typical_distance else 0)
+    learn(*lessons, is_warm=2 * warmed >= int(change.fresh.sum()))
     for table in model.tables():
         table.moving = None
     return Retriever(model, settings)
 
 
-def _lessons(change: Change, old_relations: int) -> tuple[Tensor, Tensor]:
-    """The facts of all that moves, and a sample of the others, where those must not be answers."""
+def _start_among_peers(table: RowTable, owners: Tensor, peers: Tensor) -> int:
+    """Put each owner at the mean of its peers, and give the number of owners."""
+    ids, counts = owners.unique_consecutive(return_counts=True)
+    means = embedding_bag(peers, table.values, counts.cumsum(0) - counts)
+    table.values[ids] = within_bounds(means, table.bounds)
+    return len(ids)
+
+
+def _lessons(change: Change, handicap: float) -> tuple[Tensor, Tensor]:
+    """The facts of all that moves and a sample of the others, with the log rates of taking them."""
     facts = change.train
-    is_touched = change.moving[facts[:, ::2]].any(1) | (facts[:, 1] >= old_relations)
+    is_touched = change.moving[facts[:, ::2]].any(1)
     touched = int(is_touched.sum())
     others = max(_OLD_FACTS_FOR_EACH_NEW * touched, 256) if touched else 0
     rate = min(others / max(len(facts) - touched, 1), 1)
     draws = torch.rand(len(facts), generator=torch.Generator().manual_seed(len(facts)))
-    return facts[is_touched | (draws < rate).to(facts.device)], ~change.moving * math.log(rate or 1)
+    return facts[is_touched | (draws < rate).to(facts.device)], ~change.moving * (
+        math.log(rate or 1) - handicap
+    )
 
 
 def _brief(settings: Settings, shape: GraphShape, is_warm: bool) -> Settings:
@@ -90,10 +105,10 @@ def _brief(settings: Settings, shape: GraphShape, is_warm: bool) -> Settings:
     enough = math.ceil(_FEWEST_STEPS / math.ceil(shape.facts / batch_size))
     return replace(
         settings,
-        epochs=max(_EPOCHS, enough) if is_warm else max(min(settings.epochs, 20), 4 * enough),
+        epochs=max(_EPOCHS, enough) if is_warm else max(min(settings.epochs, 20), enough),
         batch_size=batch_size,
         sampling="all" if settings.sampling == "all" else "shared",
-        negatives=_MOST_NEGATIVES,
+        negatives=_NEGATIVES,
         relation_loss=0,
         learning_rate=settings.learning_rate * (_WARM_PACE if is_warm else 1),
         decay=True,
