@@ -102,5 +102,5 @@ def sampled_hits(model: tercet.Model, folder: Path) -> float:
             )
             score = rows["score"][rows[role] == fact[end]].max()
             above = (rows["score"][is_false] >= score).sum()
-            hits.append(hypergeom.cdf(9, is_false.sum(), above, RIVALS))
+            hits.append(hypergeom.cdf(9, is_false.sum(), above, min(RIVALS, is_false.sum())))
     return float(np.mean(hits))

@@ -79,6 +79,8 @@ def test_files_as_people_save_them(write, text, dropped, name):
         (tsv((f"e{n}", f"e{n + 1}", "r") for n in range(30)), "--columns 1,3,2"),
         (tsv(("r", f"e{n}", f"e{n + 1}") for n in range(30)), "--columns 2,1,3"),
         ("source,target,year\na,b,1999\n", r"\['a', 'b', '1999'\].*--columns 1,2 for an edge"),
+        ("source,target,remarks\na,b,seen\n", "no column that is named as the relation"),
+        ("relation,tail,weight\nr,b,1\n", "does not name both a head and a tail"),
         ("Doe, J;Roe, A\nRoe, A;Poe, E\n", "comma or semicolon"),
         ("head,relation,tail,weight\na,r,b,1\nb,r,c,-1\n", "line 3: the weight is '-1'"),
         ("head;relation;tail;weight\na;r;b;1,250\n", "line 2: the weight is '1,250'"),

@@ -19,7 +19,7 @@ from tercet.links.restriction import Restriction
 from tercet.links.shape import GraphShape
 from tercet.links.types.index import TypeIndex
 
-MOST_CHECKS = 1000
+MOST_CHECKS = 500
 
 
 @dataclass(frozen=True)

@@ -124,9 +124,7 @@ def _by_header(
     if relation is None and (between := [n for n in free if head < n < tail]) and len(free) == 3:
         relation = None if names[between[0]] in NUMBER_NAMES else between[0]
     if relation is None and spare:
-        if len(spare) > 1 or _starts_with_digits(cells.columns[spare[0]]):
-            raise _unclear(cells, "has no column that is named as the relation", head, tail)
-        relation = spare[0]
+        raise _unclear(cells, "has no column that is named as the relation", head, tail)
     return [head, relation, tail]
 
 
@@ -148,6 +146,8 @@ def _by_position(cells: Cells, free: list[int], relations: Container[str]) -> li
             raise DataError(f"{cells.source} needs three columns: head, relation and tail.")
         free = [0, 1, 2]
     found = [free[position] for position in by_usual_names([names[n] for n in free])]
+    if found != free and any(folded(names[n]) in NUMBER_NAMES for n in found):
+        raise _unclear(cells, "does not name both a head and a tail", *free[:2])
     if find_roles(names)[1] is None and cells.columns[found[1]][0] not in relations:
         _refuse_odd_order(cells, *found)
     return list(found)
@@ -177,10 +177,6 @@ def _are_fractions(column: Column) -> bool:
     sample = column.labels[:1000]
     is_number = pc.all(pc.match_substring_regex(sample, _NUMBER)).as_py()
     return bool(is_number and pc.any(pc.match_substring_regex(sample, "[.,]")).as_py())
-
-
-def _starts_with_digits(column: Column) -> bool:
-    return bool(pc.all(pc.match_substring_regex(column.labels[:1000], r"^([-+.\[<]*\d|$)")).as_py())
 
 
 def _unclear(cells: Cells, fault: str, head: int, tail: int) -> DataError:

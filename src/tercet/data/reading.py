@@ -102,16 +102,26 @@ class Reader:
         if not is_rdf and not (len(rows) and (rows.is_true is None or rows.is_true.any())):
             raise DataError(f"{rows.source} holds no {'true ' if len(rows) else ''}facts.")
         graph = KnowledgeGraph.from_rows(rows)
-        for names in (graph.entities, graph.relations):
-            if twins := names.case_twins():
-                logger.warning(
-                    "%d %s names differ from another only in letter case, such as %r and %r. "
-                    "They count as different.",
-                    len(twins),
-                    names.kind,
-                    *twins[:2],
-                )
+        _warn_of_odd_labels(graph)
         return graph
+
+
+def _warn_of_odd_labels(graph: KnowledgeGraph) -> None:
+    for names in (graph.entities, graph.relations):
+        if twins := names.case_twins():
+            logger.warning(
+                "%d %s names differ from another only in letter case or Unicode form, such as %r "
+                "and %r. They count as different.",
+                len(twins),
+                names.kind,
+                *twins[:2],
+            )
+    if len(graph) and all(label[0] == label[-1] == '"' for label in graph.relations):
+        logger.warning(
+            "Labels such as %s keep their quotes, which only CSV takes for syntax. If you do not "
+            "want them, save the file without, or as CSV.",
+            graph.relations[0],
+        )
 
 
 def _split_of(source: Any, split: str, *, required: bool = False) -> Any:

@@ -96,8 +96,9 @@ class Vocabulary(Sequence[str]):
         return np.argsort(lengths, kind="stable")[: np.isfinite(lengths).sum()]
 
     def case_twins(self) -> list[str]:
-        """The labels that differ from another only in letter case, each beside its twins."""
-        return [label for group in self._groups(pc.utf8_lower(self.labels)) for label in group]
+        """The labels that differ from another only in case or Unicode form, each by its twins."""
+        keys = pc.utf8_lower(_recoded(self.labels, "NFD"))
+        return [label for group in self._groups(keys) for label in group]
 
     def near_twins(self) -> list[list[str]]:
         """Groups of labels that differ only in case, accents, spacing or light punctuation."""
@@ -147,7 +148,12 @@ class Vocabulary(Sequence[str]):
 
 def _plain(texts: pa.Array) -> pa.Array:
     """In lower case and without accents."""
-    wide = pc.invert(pc.string_is_ascii(texts))
-    parted = pc.utf8_normalize(texts.filter(wide), "NFKD")
-    bare = pc.replace_substring_regex(parted, r"[\x{300}-\x{36f}]", "")
-    return pc.utf8_lower(pc.replace_with_mask(texts, wide, bare))
+    return pc.utf8_lower(_recoded(texts, "NFKD", without=r"[\x{300}-\x{36f}]"))
+
+
+def _recoded(texts: pa.Array, form: str, without: str | None = None) -> pa.Array:
+    """Only those beyond ASCII need the work."""
+    is_wide = pc.invert(pc.string_is_ascii(texts))
+    wide = pc.utf8_normalize(texts.filter(is_wide), form)
+    wide = pc.replace_substring_regex(wide, without, "") if without else wide
+    return pc.replace_with_mask(texts, is_wide, wide)

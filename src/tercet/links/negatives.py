@@ -117,8 +117,8 @@ class Sampler:
         count, run = len(self._facts), self._settings.run_length
         order = torch.randperm(count, generator=self.random, device=self._facts.device)
         if self._weight_sums is not None:
-            # Each fact comes as often as its weight says, to within one.
-            places = (order + self._uniform(1).double()) * (self._weight_sums[-1] / count)
+            # One draw from each equal stretch of the weights, so that counts stay near them.
+            places = (order + self._uniform(count).double()) * (self._weight_sums[-1] / count)
             order = torch.searchsorted(self._weight_sums, places, right=True).clamp_(max=count - 1)
         if run == 1:
             return order

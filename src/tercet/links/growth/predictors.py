@@ -11,13 +11,24 @@ from torch.nn.functional import pad
 from tercet.links.chances.assessor import Assessor
 from tercet.links.evidence.index import PathIndex
 from tercet.links.evidence.network import EvidenceJudge
-from tercet.links.evidence.rules import Rules, code_of, longest_path, mine_rules, steps_of
+from tercet.links.evidence.rules import (
+    Rules,
+    choose_length,
+    code_of,
+    longest_path,
+    mine_rules,
+    steps_of,
+)
 from tercet.links.gaps import Gaps, fit_gaps
 from tercet.links.growth.change import Change
 from tercet.links.growth.vectors import find_peers, grow_retriever
 from tercet.links.predictor import Predictor
 from tercet.links.rerank import Rerank, TripleScorer
-from tercet.links.retrieval import Retrieval, Retriever
+from tercet.links.retrieval import Retriever
+
+_USUAL_WALKS = 10_000
+# Of the embedding, the paths and the analogies.
+_WEIGHTS_WITH_RULES = (0.45, 0.45, 0.1)
 
 
 def grow_predictor(old: Predictor, change: Change, seed: int, progress: bool | None) -> Predictor:
@@ -49,8 +60,16 @@ def first_fold(assessor: Assessor) -> Assessor:
 def _grow_rerank(
     old: Rerank, retrievers: Sequence[Retriever], gaps: Gaps, change: Change, seed: int
 ) -> Rerank:
-    rules = old.retrieval.rules and _count_rules(old.retrieval, change, seed)
-    retrieval = replace(old.retrieval, retrievers=retrievers, index=change.index, rules=rules)
+    retrieval = replace(old.retrieval, retrievers=retrievers, index=change.index)
+    if old.retrieval.rules:
+        rules = _count_rules(old.retrieval.index, old.retrieval.rules.length, change, seed)
+        retrieval = replace(retrieval, rules=rules)
+    elif change.is_apart and old.judge is None:
+        # The embedding did best alone, but none of its entities' vectors carries over.
+        rules = _count_rules(
+            old.retrieval.index, choose_length(change.index, _USUAL_WALKS), change, seed
+        )
+        retrieval = replace(retrieval, rules=rules, weights=_WEIGHTS_WITH_RULES)
     judge: TripleScorer | None = None
     if old.judge is not None:
         weights, widths = old.judge.weights, (old.retrieval.index.width, change.index.width)
@@ -61,15 +80,14 @@ def _grow_rerank(
     return Rerank(retrieval, judge, gaps)
 
 
-def _count_rules(old: Retrieval, change: Change, seed: int) -> Rules:
+def _count_rules(old: PathIndex, length: int, change: Change, seed: int) -> Rules:
     """A graph that stands apart also inherits the cases that the old one had of each rule."""
-    assert old.rules is not None
     index = change.index
     if change.is_apart:
-        moved = old.index.facts + index.facts.new_tensor([index.entities, 0, index.entities])
-        shape = change.shape._replace(entities=index.entities + old.index.entities)
+        moved = old.facts + index.facts.new_tensor([index.entities, 0, index.entities])
+        shape = change.shape._replace(entities=index.entities + old.entities)
         index = PathIndex(torch.cat([index.facts, moved]), shape)
-    return mine_rules(index, min(old.rules.length, longest_path(index.width)), seed)
+    return mine_rules(index, min(length, longest_path(index.width)), seed)
 
 
 def _with_rows(weights: Mapping[str, Tensor], count: int) -> dict[str, Tensor]:

@@ -50,7 +50,8 @@ def grow_retriever(
     old: Retriever, change: Change, peers: tuple[Tensor, Tensor], progress: bool | None
 ) -> Retriever:
     settings, shape, device = old.settings, change.shape, change.train.device
-    model = type(old.model).create(shape, settings.dim, settings.reciprocal, settings.seed, device)
+    dim = old.model.entities.values.shape[1]
+    model = type(old.model).create(shape, dim, settings.reciprocal, settings.seed, device)
     for name, table in model.relations.items():
         kept = old.model.relations[name].values
         table.values[: len(kept)] = kept
