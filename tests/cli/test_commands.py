@@ -191,7 +191,7 @@ def test_a_graph_through_its_life(as_json, run, write, tmp_path):
         == 3
     )
     assert "type" in as_json("evaluate", "m", "splits", "--typed")["among"]
-    assert as_json("search", "m", "ann")[0]["label"] == "p0.0"
+    assert run("search", "m", "ann")[1].splitlines()[1].split()[:3] == ["entity", "p0.0", "Ann"]
     status, output, _ = run("update", "m", write("new\tmember_of\tteam0\n", "new.tsv"), "-o", "m")
     assert (status, "after" in output) == (0, True)
     assert as_json("update", "m", "--retract-entity", "city7", "-o", "m2")["retracted"] == 6

@@ -75,12 +75,8 @@ def update(
 
 
 def _print_update(report: Values) -> None:
-    print(
-        "Added {added:,} facts ({already_known:,} more were known), {new_entities:,} entities and "
-        "{new_relations:,} relations, and retracted {retracted:,} facts, in {seconds:.1f} s".format(
-            **report
-        )
-    )
+    keys = "added", "already_known", "retracted", "new_entities", "new_relations", "seconds"
+    print_table([{key.replace("_", " "): report[key] for key in keys}])
     if report["dropped"]:
         print(f"Rows dropped: {counts(report['dropped'])}")
     if rows := [{"validation": word} | report[key] for key, word in _STAGES.items() if report[key]]:

@@ -131,12 +131,14 @@ def _none_for_nan(value: Any) -> Any:
 
 
 def _cell(name: str, value: Any) -> str:
-    if name in ("verdict", "label"):
+    if name in ("verdict", "label") and isinstance(value, bool):
         return "true" if value else "false"
     if value is None or isinstance(value, bool):
         return "yes" if value else ""
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, float):
-        return f"{value:,.1f}" if name == "mean_rank" else f"{value:.3f}"
+        if name in ("learning_rate", "penalty_weight"):
+            return f"{value:.3g}"
+        return f"{value:,.1f}" if name in ("mean_rank", "seconds") else f"{value:.3f}"
     return harmless(str(value))

@@ -4,12 +4,15 @@ What one member learns, the type passes on to the others. The own row is left ou
 training, and shrunk to match afterwards: the fewer facts an entity has, the more so.
 """
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from tercet.kernels.rows import distinct
+from tercet.kernels.norms import squared_lengths
+from tercet.kernels.rows import distinct, take_rows
 from tercet.kernels.updates import within_bounds
+from tercet.links.factorized import UNIT_SPHERE
 from tercet.links.types.index import TypeIndex
 from tercet.training.devices import placed
 from tercet.training.tables import RowTable
@@ -30,6 +33,11 @@ class TypeEncoder:
         self.own = RowTable(placed(values.cpu(), values.device), target.bounds)
         # A type can stand alone for an entity, so it starts as one does.
         self.kinds = RowTable(values[torch.arange(len(types) + 1) % len(values)])
+        # Entities with the same types share one mean.
+        _, members, sets = np.unique(types.slots.numpy(force=True), True, True, axis=0)
+        self._member_of_set, self._set_of = (
+            torch.from_numpy(array.ravel()).to(values.device) for array in (members, sets)
+        )
         degrees = facts[:, ::2].flatten().bincount(minlength=len(values))
         self._trust = (degrees / (degrees + _FACTS_FOR_EVEN_TRUST)).where(types.counts > 0, 1)
 
@@ -44,7 +52,13 @@ class TypeEncoder:
             values[ids] = self._encode(ids, self._trust[ids])
 
     def _encode(self, ids: Tensor, trust: Tensor) -> Tensor:
-        kinds, places = distinct(self._types.slots[ids])
-        shares = self._types.shares[ids]
+        sets, set_of_row = distinct(self._set_of[ids])
+        members = self._member_of_set[sets]
+        kinds, places = distinct(self._types.slots[members])
+        shares = self._types.shares[members]
         means = embedding_bag(places, self.kinds[kinds], mode="sum", per_sample_weights=shares)
-        return within_bounds(means.addcmul(self.own[ids], trust[:, None]), self._target.bounds)
+        vectors = take_rows(means, set_of_row).addcmul(self.own[ids], trust[:, None])
+        if self._target.bounds == (UNIT_SPHERE,):
+            # The usual bound, in fewer passes than the general way.
+            return vectors * squared_lengths(vectors).clamp(min=1e-12).rsqrt()
+        return within_bounds(vectors, self._target.bounds)
