@@ -1,6 +1,5 @@
 """Measure the default model and the path methods, part by part. Keep the machine idle."""
 
-import argparse
 import statistics
 import tempfile
 import time
@@ -15,8 +14,8 @@ from benchmarks.faithfulness import faithfulness
 from benchmarks.generated import generate, write_facts
 from benchmarks.judging import audit, classification, relations, suggestions
 from benchmarks.measure import in_own_process
-from benchmarks.report import print_heading, print_machine, print_row
-from benchmarks.shelf import ON_CPU, Shelf
+from benchmarks.report import print_heading, print_row
+from benchmarks.shelf import ON_CPU, Shelf, run_parts
 
 GRAPHS = ("fb15k-237", "wn18rr", "codex-s", "codex-m", "umls", "kinship")
 SEEDS = {"quick": (0,), "standard": (0, 1, 2), "high": (0,)}
@@ -125,17 +124,5 @@ PARTS = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder that holds one folder for each graph")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--keep", type=Path, help="keep the models here, and reuse those it has")
-    options = parser.parse_args()
-    print_machine("tercet", "torch", "numba", "pykeen", "torchbiggraph")
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in options.parts:
-            PARTS[part](Shelf(options.data, options.keep or Path(scratch)))
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, PARTS, "numba", "pykeen", "torchbiggraph")

@@ -1,6 +1,9 @@
 """Models trained through the command line, each once, for the measurements to share."""
 
+import argparse
 import json
+import tempfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,6 +11,7 @@ import numpy as np
 
 import tercet
 from benchmarks.commands import run_tercet
+from benchmarks.report import print_machine
 
 ON_CPU = ("--device", "cpu", "--json")
 
@@ -54,3 +58,15 @@ class Shelf(NamedTuple):
         entities = set(model.entities)
         shuffled = (facts[row] for row in np.random.default_rng(0).permutation(len(facts)))
         return [fact for fact in shuffled if {fact[0], fact[2]} <= entities]
+
+
+def run_parts(about: str, parts: Mapping[str, Callable[[Shelf], None]], *packages: str) -> None:
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("data", type=Path, help="a folder that holds one folder for each graph")
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--keep", type=Path, help="keep the models here, and reuse those it has")
+    options = parser.parse_args()
+    print_machine("tercet", "torch", *packages)
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in options.parts:
+            parts[part](Shelf(options.data, options.keep or Path(scratch)))

@@ -12,7 +12,7 @@ def types(shelf: Shelf) -> None:
     columns = ("Model", "Facts", "MRR", "With types", "And `--typed`", "Train, s", "With types")
     print_heading("Types on CoDEx-S", columns)
     whole, file = tercet.read(shelf.data / "codex-s"), shelf.split("codex-s", "entity_types")
-    for model in ("evidence", "complex"):
+    for model in ("evidence", "transe"):
         for share in SHARES:
             ids = whole.ids if share == 1 else whole.split(1 - share)[0].ids
             graph = tercet.KnowledgeGraph(whole.names, ids, valid=whole.valid)

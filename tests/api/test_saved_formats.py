@@ -32,3 +32,15 @@ def test_format_2():
     wanted = [[0.6539, 0.2115], [0.01909, 0.01874], [0.0251, 0.1889]]
     for rows, probabilities in zip(figures, wanted, strict=True):
         assert list(rows["probability"]) == pytest.approx(probabilities, rel=5e-3)
+
+
+def test_format_3():
+    model = tercet.load(SAVED / "format-3")
+    assert (model.entities[-1], len(model.types), model.options["holdout"]) == ("z", 7, 0.22)
+    assert model.predict("grandma ada", "plays at")["head"][0] == "g3"
+    found = model.predict("z", "grandparent_of", top=2, typed=True)
+    assert list(found["tail"]) == ["a3", "b3"]
+    assert list(found["probability"]) == pytest.approx([0.3729, 0.2922], rel=5e-3)
+    assert "game7" not in set(model.predict("z", "plays", top=999)["tail"])
+    assert set(model._knowledge.weights.tolist()) >= {1, 2}
+    assert model.update([("z", "plays", "game1")]).training["updates"][1]["valid_after"]["facts"]

@@ -47,6 +47,20 @@ def test_the_default_model_grows_and_reports_the_effect(family, tmp_path):
     assert before == pytest.approx(new.training["valid"]["mrr"], abs=0.1)
 
 
+def test_the_whole_file_again_changes_nothing(family):
+    new = family.model.update(family.shown)
+    assert new.training["updates"][-1]["already_known"] == len(family.shown)
+    pd.testing.assert_frame_equal(new.score(family.hidden), family.model.score(family.hidden))
+
+
+def test_weights_are_kept_for_the_next_update(tmp_path):
+    frame = pd.DataFrame(team_facts(), columns=["head", "relation", "tail"]).assign(weight=4)
+    tercet.train(frame, "transe", dim=4, epochs=1).save(tmp_path)
+    light = pd.DataFrame(NEWCOMER[:1], columns=frame.columns[:3]).assign(weight=0.5)
+    weights = tercet.load(tmp_path).update(light)._knowledge.weights
+    assert sorted(weights.tolist()) == [0.5] + [4] * len(frame)
+
+
 def test_a_retracted_fact_is_neither_known_nor_evidence_nor_remembered():
     wrong = ("p0.0", "works_in", "city5")
     old = tercet.train([*team_facts(), wrong], "complex", dim=32, epochs=40, holdout=0)

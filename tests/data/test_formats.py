@@ -127,6 +127,11 @@ def test_a_workbook_with_a_title_numbers_and_two_sheets(tmp_path):
         tercet.read(path)
     with pytest.raises(DataError, match=r"row 7.*relation is missing"):
         tercet.read(path, sheet="sheet")
+    book.active["XFD1048576"] = "stray"
+    book._sheets.pop()
+    book.save(path)
+    with pytest.raises(DataError, match="reaches cell XFD1048576"):
+        tercet.read(path)
 
 
 def test_a_bad_json_line_is_named(write):

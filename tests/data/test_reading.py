@@ -269,3 +269,40 @@ def test_weights_come_only_from_a_header_or_an_option(write):
     assert tercet.read(write("s;p;o;weight\n" + text), weight="none").weights is None
     assert tercet.read(write("s;p;o;sure\n" + text), weight="Sure").weights.tolist() == [3, 0.5]
     assert tercet.read(named.to_frame()).weights.tolist() == [3, 0.5]
+
+
+SAMPLE = list(tercet.sample_graph())[::20]
+
+
+@given(
+    separator=st.sampled_from("\t,;|"),
+    newline=st.sampled_from(["\n", "\r\n", "\r"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-be"]),
+    order=st.permutations(range(3)),
+    header=st.sampled_from(
+        [None, "head relation tail", "SUBJECT Predicate Object", "From Type To"]
+    ),
+    top=st.sampled_from([[], ["Places of the world", ""], ["# made on Monday", "# by a script"]]),
+    gaps=st.sets(st.integers(1, len(SAMPLE)), max_size=3),
+    suffix=st.sampled_from([".txt", ".csv", ".txt.gz"]),
+)
+def test_the_sample_in_any_mix_of_forms(
+    tmp_path_factory, separator, newline, encoding, order, header, top, gaps, suffix
+):
+    rows = [header.split(), *SAMPLE] if header else SAMPLE
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(
+        [row[n] for n in order] if header else row for row in rows
+    )
+    lines = text.getvalue().splitlines()
+    for gap in gaps:
+        lines.insert(gap, ["", "# more", separator * 2][gap % 3])
+    content = newline.join(top + lines).encode(encoding)
+    path = tmp_path_factory.getbasetemp() / f"sample{suffix}"
+    path.write_bytes(gzip.compress(content) if suffix.endswith(".gz") else content)
+    with pytest.MonkeyPatch.context() as patch:
+        # Several blocks, as in a large file.
+        patch.setattr("tercet.data.formats.delimited._BLOCK_BYTES", 1000)
+        graph = tercet.read(path, encoding=None if "8" in encoding else encoding)
+    assert list(graph) == SAMPLE
+    assert graph.rows_read <= len(SAMPLE) + len(top) + len(gaps)

@@ -72,12 +72,10 @@ def apply_edit(old: Knowledge, edit: Edit) -> Edited:
         raise DataError(f"{fact} is both added and retracted. Leave it out of one of the two.")
     if strangers := int((~is_listed_known).sum()):
         logger.warning("Facts to retract that the model does not know: %d", strangers)
-    is_gone, added = leaves(known), given[~names.among(given, train)]
+    is_gone, added = leaves(known), given[~names.among(given, old.evidence.numpy(force=True))]
     retracted = known[is_gone]
-    train, valid = (
-        np.concatenate([train[~is_gone[: len(train)]], added]),
-        valid[~is_gone[len(train) :]],
-    )
+    stays_train, stays_valid = np.split(~is_gone, [len(train)])
+    train, valid = np.concatenate([train[stays_train], added]), valid[stays_valid]
     if not len(train):
         raise DataError("No fact would be left.")
     train, valid = names.distinct(train), valid[~names.among(valid, added)]
@@ -90,13 +88,7 @@ def apply_edit(old: Knowledge, edit: Edit) -> Edited:
     ids = train, np.concatenate([valid, new_valid]), checks[names.among(checks, valid)]
     placed = [old.placed(facts) for facts in ids]
     knowledge = replace(old, names=names, train=placed[0], valid=placed[1], checks=placed[2])
-    before = (
-        None
-        if old.weights is None
-        else KnowledgeGraph(old.names, known, weights=old.weights.numpy(force=True))
-    )
-    if (weights := weights_of(np.concatenate(ids[:2]), names, graph, before)) is not None:
-        knowledge = replace(knowledge, weights=torch.from_numpy(weights).to(old.train.device))
+    knowledge = _reweighted(knowledge, old, graph)
     counts = {
         "added": len(added),
         "already_known": len(given) - len(added),
@@ -107,3 +99,16 @@ def apply_edit(old: Knowledge, edit: Edit) -> Edited:
     }
     new_checks = np.random.default_rng(0).permutation(new_valid)[:MOST_CHECKS]
     return Edited(knowledge, added, retracted, new_checks, counts)
+
+
+def _reweighted(new: Knowledge, old: Knowledge, added: KnowledgeGraph | None) -> Knowledge:
+    before = None
+    if old.weights is not None:
+        facts, weights = old.facts.numpy(force=True), old.weights.numpy(force=True)
+        before = KnowledgeGraph(old.names, facts, weights=weights)
+    found = weights_of(new.facts.numpy(force=True), new.names, added, before)
+    if found is None:
+        return new
+    if not found.any():
+        raise DataError("Every weight would be zero. Pass --weight none to leave the new ones out.")
+    return replace(new, weights=torch.from_numpy(found).to(old.train.device))

@@ -10,12 +10,12 @@ from typing import Any, Literal, Unpack
 import numpy as np
 import pandas as pd
 
-from tercet.api.asking import Asking, answer_patterns
+from tercet.api.asking import Answerer, Asking, unknown_name
 from tercet.api.catalogue import model_class
 from tercet.api.classifying import Classification, classify_rows, read_labelled
 from tercet.api.editing import Edit
 from tercet.api.evaluation import EVERYONE, Evaluation, evaluate_facts
-from tercet.api.explaining import Explainer, Row
+from tercet.api.explaining import Explainer
 from tercet.api.knowledge import Knowledge
 from tercet.api.rule_text import write_rules
 from tercet.api.saving import load_model, save_model
@@ -26,10 +26,9 @@ from tercet.data.column import as_label
 from tercet.data.graph import has_known_names, triples_frame
 from tercet.data.queries import Labels, read_labels, read_queries
 from tercet.data.reading import Reader, ReadingOptions, Source
-from tercet.data.rows import Rows
 from tercet.data.side import Pairs
 from tercet.data.vocabulary import Ids, Vocabulary
-from tercet.errors import DataError, SettingError, UnknownNameError
+from tercet.errors import DataError, SettingError
 from tercet.links.auditing import audit_facts
 from tercet.links.factorized import Factorized
 from tercet.links.prediction import nearest_entities
@@ -40,10 +39,8 @@ from tercet.training.devices import choose_device
 
 logger = logging.getLogger(__name__)
 
-_REASONS_A_ROW = 3
 _MOST_DISCOVERED = 1_000_000
 _SIDES = {None: None, "tail": Side.TAIL, "head": Side.HEAD}
-_SIDE_OF_GAP = (Side.HEAD, None, Side.TAIL)
 
 
 class Model:
@@ -63,6 +60,7 @@ class Model:
         self.training: dict[str, Any] = dict(description["training"])
         self._predictor = predictor
         self._explainer = Explainer(predictor.assessor, knowledge.names)
+        self._answerer = Answerer(predictor, knowledge, self._explainer)
         self._knowledge = knowledge
         self._description = description
 
@@ -96,7 +94,7 @@ class Model:
         typed: bool = False,
         include_known: bool = False,
         explain: bool = False,
-        **reading: Unpack[ReadingOptions],
+        encoding: str = "utf-8",
     ) -> pd.DataFrame:
         """The best new facts that fill in whichever of head, relation and tail is left out.
 
@@ -108,20 +106,8 @@ class Model:
             raise SettingError(
                 "Give exactly two of head, relation and tail; the third is predicted."
             )
-        if reading and candidates is None:
-            raise SettingError(
-                f"There is no option {next(iter(reading))!r} without a file to read."
-            )
-        options = (
-            candidates,
-            type,
-            typed,
-            include_known,
-            explain,
-            Reader(**reading).dialect.encoding,
-        )
-        pattern = self._ids(head, relation, tail)
-        return self._answer(pattern[None], Asking(_checked_top(top), *options))[0]
+        asking = Asking(_checked_top(top), candidates, type, typed, include_known, explain)
+        return self._answerer.answer(self._ids(head, relation, tail)[None], asking, encoding)[0]
 
     def predict_many(
         self,
@@ -140,9 +126,9 @@ class Model:
         The column `query` numbers the rows from 1.
         """
         reader = Reader(**reading)
-        options = candidates, type, typed, include_known, explain, reader.dialect.encoding
+        asking = Asking(_checked_top(top), candidates, type, typed, include_known, explain)
         patterns = read_queries(queries, self._knowledge.names, reader)
-        frame, sizes = self._answer(patterns, Asking(_checked_top(top), *options))
+        frame, sizes = self._answerer.answer(patterns, asking, reader.dialect.encoding)
         return frame.assign(query=np.repeat(np.arange(1, len(sizes) + 1), sizes))
 
     def score(
@@ -165,7 +151,7 @@ class Model:
         ids = self._knowledge.names.ids_of(rows.triples)
         is_unknown = ~has_known_names(ids)
         if is_unknown.any() and not allow_unknown:
-            raise self._unknown_name(rows, ids)
+            raise unknown_name(self._knowledge.names, rows, ids)
         found = self._predictor.score(self._knowledge.placed(ids[~is_unknown]), _SIDES[side])
         columns = np.full((2, len(rows)), np.nan)
         columns[:, ~is_unknown] = found.score, found.probability
@@ -207,7 +193,7 @@ class Model:
         found = self._predictor.discover(
             self._relation(relation), self._knowledge.is_open, int(top)
         )
-        return self._frame(found, self._reasons(found.triples, None) if explain else None)
+        return self._answerer.frame(found, explain=explain)
 
     def audit(
         self, relation: str | None = None, top: int | None = 20, *, progress: bool | None = None
@@ -230,7 +216,7 @@ class Model:
             )
         rows = (is_asked & ~np.isnan(odds)).nonzero()[0]
         rows = rows[np.argsort(odds[rows], kind="stable")[:count]]
-        return self._frame(Scored(facts[rows], odds[rows], sigmoid(odds[rows])), None)
+        return self._answerer.frame(Scored(facts[rows], odds[rows], sigmoid(odds[rows])))
 
     def classify(
         self,
@@ -361,35 +347,6 @@ class Model:
 
     def _relation(self, relation: str | None) -> int | None:
         return None if relation is None else self.relations.id_of(as_label(relation))
-
-    def _answer(self, patterns: Ids, asking: Asking) -> tuple[pd.DataFrame, list[int]]:
-        """The answers to all, and how many each has."""
-        answers, reasons = answer_patterns(self._predictor, self._knowledge, patterns, asking), None
-        if asking.explain:
-            sides = [_SIDE_OF_GAP[gap] for gap in patterns.argmin(1)]
-            pairs = zip(answers, sides, strict=True)
-            reasons = [row for found, side in pairs for row in self._reasons(found.triples, side)]
-        whole = Scored(*map(np.concatenate, zip(*answers, strict=True)))
-        return self._frame(whole, reasons), [len(found.score) for found in answers]
-
-    def _frame(self, found: Scored, reasons: Sequence[list[Row]] | None) -> pd.DataFrame:
-        figures = {"score": found.score, "probability": found.probability}
-        frame = self._knowledge.names.frame(found.triples, **figures)
-        return frame if reasons is None else frame.assign(reasons=pd.Series(reasons, dtype=object))
-
-    def _reasons(self, triples: Ids, side: Side | None) -> list[list[Row]]:
-        if side is None:
-            return [self._explainer.explain(triple, _REASONS_A_ROW) for triple in triples]
-        return self._explainer.explain_answers(triples, side, _REASONS_A_ROW)
-
-    def _unknown_name(self, rows: Rows, ids: Ids) -> UnknownNameError:
-        row, column = map(int, np.argwhere(ids < 0)[0])
-        vocabulary = self._knowledge.names.by_column[column]
-        return UnknownNameError(
-            f"{rows.place(row)}: {vocabulary.complaint(rows.triples[column][row])} "
-            f"Rows with unknown names: {(~has_known_names(ids)).sum():,} of {len(rows):,}. "
-            "To mark them and score the rest, use --allow-unknown (allow_unknown=True)."
-        )
 
 
 def load(

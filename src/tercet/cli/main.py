@@ -62,5 +62,8 @@ def main() -> None:
     except tercet.TercetError as fault:
         notice(f"Error: {fault}")
         sys.exit(2)
+    except MemoryError:
+        notice("Error: There is not enough free memory for this data.")
+        sys.exit(2)
     finally:
         gc.freeze()

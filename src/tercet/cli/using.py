@@ -60,6 +60,9 @@ def predict(
     ] = None,
     top: Top = 10,
     candidates: Candidates = None,
+    candidate: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this may answer. Can be repeated.")
+    ] = None,
     type_: Annotated[str | None, Option("--type", help="Only this type may answer.")] = None,
     typed: Typed = False,
     include_known: Annotated[bool, Option("--include-known", help="List known facts too.")] = False,
@@ -73,8 +76,12 @@ def predict(
     """Suggest new facts. Give two of head, relation and tail; the third is predicted."""
     if queries is not None and (head, relation, tail) != (None, None, None):
         raise tercet.SettingError("Give --queries, or two of --head, --relation and --tail.")
+    if candidates and candidate:
+        raise tercet.SettingError("Give --candidates or --candidate, not both.")
+    if queries is None and (idle := reading.keys() - {"encoding"}):
+        raise tercet.SettingError(f"--{min(idle)} has no effect without --queries.")
     model = tercet.load(folder, device=device)
-    options: Values = {"candidates": candidates, "type": type_, "typed": typed}
+    options: Values = {"candidates": candidates or candidate or None, "type": type_, "typed": typed}
     options |= {"top": top, "include_known": include_known, "explain": explain}
     if queries is None:
         find = partial(model.predict, head, relation, tail, **options, **reading)

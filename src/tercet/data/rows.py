@@ -87,6 +87,8 @@ def rows_from(cells: Cells, choices: Choices, relations: Container[str]) -> Rows
     if unused := [n for n in cells.filled if n not in layout]:
         names = ", ".join(repr(cells.names[n]) if cells.names else str(n + 1) for n in unused)
         logger.warning("%s: these columns are not used: %s.", cells.source, names)
+    if layout.relation is None and EDGE_RELATION not in relations:
+        logger.warning("%s is an edge list. Its relation is %r.", cells.source, EDGE_RELATION)
     head, relation, tail, truth, _, direction = (
         n if n is None else cells.columns[n] for n in layout
     )

@@ -58,7 +58,8 @@ def finished_description(folder: Path) -> Mapping[str, Any] | None:
         description: Mapping[str, Any] = read_manifest(folder).get("description", {})
     except ModelFolderError:
         return {}
-    return None if description.get("training", {}).get("interrupted") else description
+    training = description.get("training", {})
+    return None if training.get("interrupted") and not training.get("updates") else description
 
 
 def start_run(folder: Path, identity: Identity, *, resume: bool) -> Path:

@@ -46,6 +46,7 @@ def row_cells(rows: Iterable[Any], fewest: int) -> Cells:
 
 
 def _series_column(values: "pd.Series[Any]") -> Column:
-    if isinstance(values.dtype, pd.StringDtype) or pd.api.types.is_integer_dtype(values):
-        return Column.of(pa.array(values))
+    kinds = values.cat.categories if isinstance(values.dtype, pd.CategoricalDtype) else values
+    if pd.api.types.infer_dtype(kinds) == "string" or pd.api.types.is_integer_dtype(kinds):
+        return Column.of(pa.array(values, from_pandas=True))
     return Column.of_values(values.tolist())

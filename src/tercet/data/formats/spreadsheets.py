@@ -1,7 +1,12 @@
 """A sheet of an Excel or OpenDocument workbook, to cells."""
 
+import fnmatch
+import re
+import zipfile
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 from tercet.data.cells import Cells
@@ -9,9 +14,12 @@ from tercet.data.column import as_label
 from tercet.data.formats.records import SAMPLE_ROWS, Expected, find_table, record_cells
 from tercet.errors import DataError, import_extra
 
+_MOST_CELLS = 100_000_000
+
 
 def read_spreadsheet(path: Path, sheet: str | None, expected: Expected) -> Cells:
     calamine = import_extra("python_calamine", "excel")
+    _refuse_vast_sheets(path)
     try:
         with calamine.CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
@@ -35,6 +43,23 @@ def read_spreadsheet(path: Path, sheet: str | None, expected: Expected) -> Cells
     above = filled[titles][0] - records[0][0]
     cells = record_cells(str(path), records[above:], found.width, lambda n: f"{path}, row {n}")
     return replace(cells, skipped=+Counter({"title": titles, "empty": above - titles}))
+
+
+def _refuse_vast_sheets(path: Path) -> None:
+    """One stray cell far from the table would have the reader fill all the space between."""
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            with archive.open(name) as sheet:
+                corner = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+            if corner is None:
+                continue
+            columns = reduce(lambda number, letter: 26 * number + letter - 64, corner[1], 0)
+            if columns * int(corner[2]) > _MOST_CELLS:
+                raise DataError(
+                    f"{path} has a sheet that reaches cell {b''.join(corner.groups()).decode()}, "
+                    f"past the limit of {_MOST_CELLS:,} cells. Delete the stray cells, or save "
+                    "it as CSV."
+                )
 
 
 def _trimmed(cells: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from tercet.data.headers import looks_like_header
 from tercet.errors import DataError
 
 SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "pipe", " ": "space"}
+# A null, or a byte that the encoding does not have.
+_NO_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ class Text:
         return self.separator != "\t"
 
     def lines(self) -> Iterator[str]:
-        with io.TextIOWrapper(pa.input_stream(self.path), self.encoding, "replace", "") as lines:
+        stream = pa.input_stream(self.path)
+        with io.TextIOWrapper(stream, self.encoding, "surrogateescape", "") as lines:
             yield from (line.lstrip("\ufeff") for line in lines)
 
     def records(self) -> Iterator[Record]:
@@ -54,7 +58,7 @@ class Text:
 
     def require_encoding(self, lines: int | None = None) -> None:
         for number, line in enumerate(islice(self.lines(), lines), 1):
-            if "\ufffd" in line or "\0" in line:
+            if _NO_TEXT.search(line):
                 raise DataError(
                     f"{self.path}, line {number}: this is not {self.encoding} text. Save the file "
                     "as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."

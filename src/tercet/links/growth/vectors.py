@@ -95,9 +95,8 @@ def _lessons(change: Change, handicap: float) -> tuple[Tensor, Tensor]:
     others = max(_OLD_FACTS_FOR_EACH_NEW * touched, 256) if touched else 0
     rate = min(others / max(len(facts) - touched, 1), 1)
     draws = torch.rand(len(facts), generator=torch.Generator().manual_seed(len(facts)))
-    return facts[is_touched | (draws < rate).to(facts.device)], ~change.moving * (
-        math.log(rate or 1) - handicap
-    )
+    log_rates = ~change.moving * (math.log(rate or 1) - handicap)
+    return facts[is_touched | (draws < rate).to(facts.device)], log_rates
 
 
 def _brief(settings: Settings, shape: GraphShape, is_warm: bool) -> Settings:
