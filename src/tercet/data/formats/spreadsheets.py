@@ -25,7 +25,8 @@ def read_spreadsheet(path: Path, sheet: str | None, expected: Expected) -> Cells
             names = book.sheet_names
             chosen = [name for name in names if sheet in (None, name)]
             chosen = chosen or [name for name in names if name.casefold() == str(sheet).casefold()]
-            sheets = [found for name in chosen if (found := book.get_sheet_by_name(name)).height]
+            opened = (book.get_sheet_by_name(name, load_merged_cells=False) for name in chosen)
+            sheets = [found for found in opened if found.height]
     except calamine.CalamineError as fault:
         raise DataError(f"{path} cannot be read as a workbook: {fault}") from None
     if sheet is None and not sheets:

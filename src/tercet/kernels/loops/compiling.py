@@ -9,6 +9,8 @@ import numba
 import numpy as np
 import torch
 
+from tercet.kernels.loops.caching import compiled_elsewhere
+
 Array = np.ndarray[Any, Any]
 
 # Not `fastmath=True`: that assumes no NaN or infinity, and deletes our checks for them.
@@ -39,7 +41,7 @@ def routine(function: Callable[..., Any]) -> Any:
 
 def serial_loop(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a one-thread loop. Callers pass tensors where it takes arrays."""
-    compiled = numba.njit(cache=True, **_OPTIONS)(function)
+    compiled = compiled_elsewhere(numba.njit(cache=True, **_OPTIONS)(function))
 
     @functools.wraps(function)
     def launch(*arguments: Any) -> Any:
@@ -50,7 +52,8 @@ def serial_loop(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def parallel_loop(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a prange loop. Its first parameter gets the thread count; callers leave it out."""
-    compiled = numba.njit(cache=True, parallel=dict(_PRANGE_ONLY), **_OPTIONS)(function)
+    jit = numba.njit(cache=True, parallel=dict(_PRANGE_ONLY), **_OPTIONS)
+    compiled = compiled_elsewhere(jit(function))
 
     @functools.wraps(function)
     def launch(*arguments: Any) -> Any:
