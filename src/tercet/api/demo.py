@@ -13,7 +13,7 @@ _QUESTIONS_A_RELATION = 2
 def run_demo() -> tuple[Model, pd.DataFrame]:
     """The model, and its best answers to a random few of the questions that hidden facts answer."""
     shown, hidden = sample_graph().split(_HIDDEN_SHARE)
-    model = train(shown)
+    model = train(shown, effort="quick")
     questions = hidden.to_frame().drop_duplicates(["head", "relation"])
     by_relation = questions.sample(frac=1, random_state=0).groupby("relation")
     asked = by_relation.head(_QUESTIONS_A_RELATION).sort_values(["relation", "head"])
