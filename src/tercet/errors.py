@@ -55,6 +55,10 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {' or '.join(matches[:3])}?" if matches else ""
 
 
+def unknown_option(name: str, known: Iterable[str]) -> SettingError:
+    return SettingError(f"There is no option {name!r}.{suggestion(name, known)}")
+
+
 def import_extra(module: str, extra: str) -> Any:
     """A library that only some of Tercet needs."""
     try:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import torch
 
 from tercet.api.explaining import Explainer, Row
 from tercet.api.knowledge import Knowledge
@@ -81,11 +80,8 @@ class Answerer:
             type_ = None if asking.type is None else as_label(asking.type)
             only = knowledge.restriction(candidates, type_, asking.typed)
             entities = iter(predictor.best_entities(knowledge.placed(asked), hidden, top, only))
-        elif candidates is not None:
-            is_listed = torch.zeros_like(relations).index_fill_(
-                0, knowledge.placed(candidates), True
-            )
-            relations = relations & is_listed
+        else:
+            relations = knowledge.narrowed(relations, candidates)
         return [
             predictor.best_relations(knowledge.placed(pattern), hidden, top, relations)
             if pattern[1] == GAP

@@ -87,12 +87,11 @@ def classify_rows(
         rows = rows.assign(label=asked.labels)
         if len(np.unique(asked.labels)) == 2:
             figures = classification_metrics(chances, rows["verdict"].to_numpy(), asked.labels)
-    known = knowledge.names.keys(knowledge.facts.numpy(force=True))
     return Classification(
         knowledge.names.named(rows.assign(unknown=~is_seen), asked.ids),
         triples=len(rows),
         unseen=int((~is_seen).sum()),
-        overlap=int(np.isin(knowledge.names.keys(seen), known).sum()),
+        overlap=int(knowledge.names.among(seen, knowledge.facts.numpy(force=True)).sum()),
         fitted_on={name: getattr(classifier, name) for name in ("true", "false", "negatives")},
         **figures,
     )

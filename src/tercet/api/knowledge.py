@@ -90,14 +90,17 @@ class Knowledge:
         """None where every entity may answer."""
         if (typed or type_ is not None) and self.types is None:
             raise SettingError("This model has no types. Give --types to train, or to update.")
-        allowed = self.in_use[0]
         members = self.types.members(type_) if self.types and type_ is not None else None
-        for ids in (candidates, members):
-            if ids is not None:
-                allowed = allowed & torch.zeros_like(allowed).index_fill_(0, self.placed(ids), True)
+        allowed = self.narrowed(self.narrowed(self.in_use[0], candidates), members)
         if not typed and allowed.all():
             return None
         return Restriction(allowed, self.type_index if typed else None, self.train)
+
+    def narrowed(self, marks: Tensor, ids: Ids | None) -> Tensor:
+        """Only the marks at these ids, if any are given."""
+        if ids is None:
+            return marks
+        return marks & torch.zeros_like(marks).index_fill_(0, self.placed(ids), True)
 
     def placed(self, ids: Ids) -> Tensor:
         return torch.from_numpy(ids).to(self.train.device)

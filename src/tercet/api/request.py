@@ -10,7 +10,7 @@ from typing import Any, cast
 from tercet.api.catalogue import find_method
 from tercet.data.places import existing_file
 from tercet.data.reading import ReadingOptions
-from tercet.errors import SettingError, suggestion
+from tercet.errors import SettingError, unknown_option
 from tercet.links.methods import DEFAULT_MODEL, Method
 from tercet.links.methods.evidence import PLANS
 from tercet.links.methods.job import Effort
@@ -26,6 +26,7 @@ _KINDS: dict[str, type | tuple[type, ...]] = {
     "holdout": (int, float),
     "weight": (str, int),
 }
+_OPTIONS = (*_KINDS, *Settings.__annotations__)
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,8 @@ class Request:
     @classmethod
     def of(cls, settings: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> "Request":
         """Whatever is `given` outranks the file."""
-        for key in given.keys() - {*_KINDS, *Settings.__annotations__}:
-            raise _unknown(key)
+        for key in given.keys() - _OPTIONS:
+            raise unknown_option(key, _OPTIONS)
         values = {} if settings is None else read_settings(Path(settings).expanduser())
         values |= {key: value for key, value in given.items() if value is not None}
         name, method = find_method(values.pop("model", DEFAULT_MODEL))
@@ -100,17 +101,12 @@ def read_settings(path: Path) -> dict[str, Any]:
             if key in Settings.__annotations__:
                 checked_option(key, value)
             elif key not in _KINDS:
-                raise _unknown(key)
+                raise unknown_option(key, _OPTIONS)
             elif not isinstance(value, _KINDS[key]):
                 raise SettingError(f"{key} cannot be {value!r}.")
         except SettingError as fault:
             raise SettingError(f"{path}: {fault}") from None
     return settings | {key: _paths(settings[key], path.parent) for key in _FILES if key in settings}
-
-
-def _unknown(key: str) -> SettingError:
-    known = [*_KINDS, *Settings.__annotations__]
-    return SettingError(f"There is no option {key!r}.{suggestion(key, known)}")
 
 
 def _plain(value: Any) -> str | list[str]:

@@ -37,7 +37,6 @@ Tensors = Mapping[str, Tensor]
 _RELATION = "relation."
 # The file that holds each retriever's tables.
 _RETRIEVER_PARTS = ("weights", "second", "third", "fourth")
-_REWRITTEN = ("classifier", "retrieval")
 
 
 def save_model(
@@ -71,8 +70,7 @@ def save_model(
         part: pa.table({"label": v.labels} | ({} if v.names is None else {"name": v.names}))
         for part, v in vocabularies.items()
     }
-    kept = {key: value for key, value in description.items() if key not in _REWRITTEN}
-    write_folder(folder, Contents(kept | notes, arrays, labels))
+    write_folder(folder, Contents({**description, **notes}, arrays, labels))
 
 
 def _facts(knowledge: Knowledge) -> Tensors:
@@ -145,10 +143,8 @@ def _knowledge(folder: Path, contents: Contents, facts: Tensors) -> Knowledge:
             raise damaged(folder, f"the ids in {name} do not fit its labels")
         return rows
 
-    names, types = (
-        Names(vocabulary("entity", "entities"), vocabulary("relation", "relations")),
-        None,
-    )
+    names = Names(vocabulary("entity", "entities"), vocabulary("relation", "relations"))
+    types = None
     if "types" in facts:
         kinds = vocabulary("type", "types")
         types = EntityTypes(kinds, ids("types", names.entities, kinds).numpy(force=True))

@@ -17,7 +17,6 @@ from tercet.links.factorized import Factorized
 from tercet.links.methods import METHODS
 from tercet.links.methods.evidence import mix_learned
 from tercet.links.methods.job import Effort, Fitted, Job, embedding_alone
-from tercet.storage.folder import check_destination
 from tercet.storage.runs import claimed, end_runs, finished_description, start_run
 from tercet.training.checkpoints import Checkpoints
 from tercet.training.devices import choose_device
@@ -58,7 +57,6 @@ def train(
     folder = None if output is None else Path(output).expanduser()
     with ExitStack() as stack:
         if folder:
-            check_destination(folder)
             stack.enter_context(claimed(folder))
         prepared = Prepared.of(data, request, place)
         prepared.check()

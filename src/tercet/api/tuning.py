@@ -27,7 +27,7 @@ from tercet.errors import (
 )
 from tercet.links.factorized import Factorized
 from tercet.links.methods.job import FEWEST_FACTS_TO_JUDGE
-from tercet.storage.folder import STUDY, check_destination
+from tercet.storage.folder import STUDY
 from tercet.storage.runs import claimed, finished_description
 from tercet.training.devices import choose_device
 from tercet.training.halting import Condition, Halted, ctrl_c_noted, halting_when
@@ -69,7 +69,6 @@ def tune(
         raise SettingError("minutes and trials must be above zero.")
     deadline, optuna = time.monotonic() + 60 * float(minutes), import_extra("optuna", "tune")
     request, folder = Request.of(settings, {"model": model} | options), Path(output).expanduser()
-    check_destination(folder)
     with claimed(folder):
         prepared = Prepared.of(data, request, choose_device(device))
         prepared.check()

@@ -38,11 +38,8 @@ class Manner(NamedTuple):
 def update_model(
     old: Predictor, known: Knowledge, description: Mapping[str, Any], edit: Edit, manner: Manner
 ) -> tuple[Predictor, Knowledge, Mapping[str, Any]]:
-    start, seed, rerank = (
-        time.perf_counter(),
-        old.assessor.embedding.settings.seed,
-        old.assessor.rerank,
-    )
+    start = time.perf_counter()
+    seed, rerank = old.assessor.embedding.settings.seed, old.assessor.rerank
     retracts = edit.retracted is not None or edit.entities or edit.relations
     if manner.is_apart and (not edit.added or retracts):
         raise SettingError("A new graph needs its facts, and leaves nothing to retract.")
@@ -53,8 +50,7 @@ def update_model(
     knowledge = _with_side_information(edited.knowledge, manner)
     if rerank and rerank.retrieval.uses_types and knowledge.types is None:
         raise SettingError("This model's reranker uses types. Give the new graph's with --types.")
-    retrievers = rerank.retrieval.retrievers if rerank else [old.assessor.embedding]
-    embeddings = [(type(retriever.model), retriever.settings) for retriever in retrievers]
+    embeddings = [(type(one.model), one.settings) for one in old.assessor.retrievers]
     require_memory(needed_bytes(knowledge.shape, embeddings, 0), old.assessor.device)
 
     fresh, moving = _who_learns(base, edited, manner.freeze)

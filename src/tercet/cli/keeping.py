@@ -48,11 +48,9 @@ def update(
     reading: Values,
 ) -> None:
     """Add or retract facts, entities and relations without training again."""
-    from tercet.storage.folder import check_destination
     from tercet.storage.runs import claimed
 
-    check_destination(output := output.expanduser())
-    with claimed(output):
+    with claimed(output := output.expanduser()):
         model = tercet.load(folder, device=device).update(
             new,
             retract,

@@ -19,7 +19,7 @@ from tercet.data.graph import KnowledgeGraph
 from tercet.data.layout import Columns, parse_columns
 from tercet.data.places import as_folder, existing_file, find_split, required_split
 from tercet.data.rows import Choices, Rows, rows_from
-from tercet.errors import DataError, SettingError, suggestion
+from tercet.errors import DataError, unknown_option
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class Reader:
     def __init__(self, **options: Unpack[ReadingOptions]) -> None:
         for name in options:
             if name not in (known := ReadingOptions.__annotations__):
-                raise SettingError(f"There is no option {name!r}.{suggestion(name, known)}")
+                raise unknown_option(name, known)
         weight, encoding = options.get("weight"), options.get("encoding") or "utf-8"
         self.choices = Choices(
             parse_columns(options.get("columns")),

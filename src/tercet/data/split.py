@@ -39,8 +39,9 @@ def choose_held_out(
 
     # Pairs leave in turn, except each name's last one. Those that never leave come last of all.
     last_turns = np.zeros(entity_count + relation_count, np.int64)
+    open_turns = np.where(sizes[pair_of_fact], turns, len(sizes))
     for names in (heads, tails, entity_count + relations):
-        np.maximum.at(last_turns, names, np.where(sizes[pair_of_fact], turns, len(sizes)))
+        np.maximum.at(last_turns, names, open_turns)
     leaving = np.zeros(len(sizes) + 1, np.int64)
     leaving[turn_of_pair] = sizes
     leaving[last_turns] = 0

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+from tercet.links.lookup import Lookup
 from tercet.links.scorer import Queries, ask_both_sides
 
 _TILE_WIDTH = 1024
@@ -16,8 +17,7 @@ class CountingBaseline:
     def __init__(self, facts: Tensor, entities: int) -> None:
         queries, answers = ask_both_sides(facts)
         self._entities = entities
-        self._keys, counts = (queries.relations * entities + answers).unique(return_counts=True)
-        self._counts = counts.float()
+        self._counts = Lookup.of_counts(queries.relations * entities + answers)
 
     def score_all(self, queries: Queries) -> Iterator[Tensor]:
         relations, rows = queries.relations.unique(return_inverse=True)
@@ -29,6 +29,4 @@ class CountingBaseline:
         return self._count(queries.relations, candidates)
 
     def _count(self, relations: Tensor, candidates: Tensor) -> Tensor:
-        wanted = relations[:, None] * self._entities + candidates
-        places = torch.searchsorted(self._keys, wanted).clamp_(max=len(self._keys) - 1)
-        return torch.where(self._keys[places] == wanted, self._counts[places], 0)
+        return self._counts[relations[:, None] * self._entities + candidates]

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 
+from tercet.links.lookup import Lookup
 from tercet.links.shape import GraphShape
 from tercet.links.types.index import TypeIndex
 
@@ -14,14 +14,12 @@ class FactWeights:
 
     def __init__(self, facts: Tensor, weights: Tensor, shape: GraphShape) -> None:
         self._shape = shape
-        self._keys, order = self._keys_of(facts).sort()
-        self._weights = weights[order].double() / weights.double().mean()
+        keys, order = self._keys_of(facts).sort()
+        self._weights = Lookup(keys, weights[order].double() / weights.double().mean(), 1)
 
     def of(self, facts: Tensor) -> Tensor:
         """With a mean of 1 over the graph, which is what any other fact gets."""
-        wanted = self._keys_of(facts)
-        places = torch.searchsorted(self._keys, wanted).clamp_(max=len(self._keys) - 1)
-        return self._weights[places].where(self._keys[places] == wanted, 1)
+        return self._weights[self._keys_of(facts)]
 
     def _keys_of(self, facts: Tensor) -> Tensor:
         heads, relations, tails = facts.unbind(1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -81,12 +80,11 @@ class Predictor:
         queries, found = Queries(heads.maximum(tails), 2 * relations + (heads < 0)), []
         for block in query_blocks(len(patterns), self.assessor.index.entities):
             answers = self.assessor.answer(queries.take(block))
-            is_open = answers.log_shares < torch.inf if hidden is not None else None
-            allowed = only.marks(queries.relations[block]) if only else None
+            is_open = (answers.log_shares < torch.inf) | (hidden is None)
+            if only:
+                is_open &= only.marks(queries.relations[block])
             for row, pattern in enumerate(patterns[block]):
-                marks = (part[row] for part in (is_open, allowed) if part is not None)
-                everyone = torch.ones_like(answers.scores[row], dtype=torch.bool)
-                fillers = _fillers(pattern, reduce(torch.logical_and, marks, everyone), hidden)
+                fillers = _fillers(pattern, is_open[row], hidden)
                 found.append(self._best_of(answers, row, pattern, fillers, top))
         return found
 

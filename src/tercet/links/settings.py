@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Literal
 
-from tercet.errors import SettingError, suggestion
+from tercet.errors import SettingError, unknown_option
 from tercet.training.optimiser import OPTIMISERS
 
 
@@ -45,7 +45,7 @@ _LARGEST = {"dim": 65_536, "negatives": 1_000_000, "epochs": 1_000_000, "seed": 
 def checked_option(name: str, value: Any) -> Any:
     """The value in its plain form, if the option exists and takes it."""
     if name not in _TYPES:
-        raise SettingError(f"There is no option {name!r}.{suggestion(name, _TYPES)}")
+        raise unknown_option(name, _TYPES)
     kind = _TYPES[name]
     if kind is bool:
         if not isinstance(value, bool):

@@ -28,9 +28,10 @@ Identity = Mapping[str, Any]
 
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
-    """Keep other runs out. The system drops the lock when its process dies."""
+    """Check the folder and keep other runs out. The lock goes when its process dies."""
     from filelock import FileLock, Timeout  # It imports asyncio, which is slow.
 
+    check_destination(folder)
     was_there, lock = folder.exists(), FileLock(folder / RUN_LOCK, blocking=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -64,7 +65,6 @@ def finished_description(folder: Path) -> Mapping[str, Any] | None:
 
 def start_run(folder: Path, identity: Identity, *, resume: bool) -> Path:
     """The place for this run's checkpoints. Those of other runs stay until one finishes."""
-    check_destination(folder)
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
     place, others = folder / CHECKPOINTS / digest, _unfinished(folder)
     if identity in others:

@@ -3,7 +3,6 @@
 import json
 import re
 from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,11 +19,10 @@ def read_json_lines(text: Text) -> Cells:
     """A line is an object or a list. One JSON list of those is read too."""
     text.require_encoding()
     values, places, skipped = _values(text)
-    is_node = [isinstance(row, dict) and row.get("type") == "node" for row in values]
-    if any(isinstance(row, dict) and row.get("type") == "relationship" for row in values):
+    kinds = [row.get("type") if isinstance(row, dict) else None for row in values]
+    is_apoc = "relationship" in kinds
+    if is_apoc:
         values = [_from_apoc(row) for row in values]
-    else:
-        is_node = [False] * len(values)
     for row, place in zip(values, places, strict=True):
         if not isinstance(row, dict | list) or type(row) is not type(values[0]):
             raise DataError(
@@ -37,8 +35,10 @@ def read_json_lines(text: Text) -> Cells:
         raise DataError(f"{text.path} has more than {_MOST_KEYS:,} keys. Give one fact a line.")
     columns = [Column.of_values(_plain(row.get(key)) for row in rows) for key in keys]
     names = list(map(str, keys)) if values and isinstance(values[0], dict) else None
-    cells = Cells(str(text.path), columns, lambda i: f"{text.path}, {places[i]}", names)
-    return replace(cells, skipped=skipped).without(np.array(is_node, bool), "node")
+    cells = Cells(
+        str(text.path), columns, lambda i: f"{text.path}, {places[i]}", names, False, skipped
+    )
+    return cells.without(np.array([is_apoc and kind == "node" for kind in kinds], bool), "node")
 
 
 def _values(text: Text) -> tuple[list[Any], list[str], Counter[str]]:

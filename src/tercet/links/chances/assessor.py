@@ -1,5 +1,6 @@
 """Any model's scores on one scale: a share of a query's missing answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -47,6 +48,10 @@ class Assessor:
     @property
     def scorer(self) -> LinkScorer:
         return self.rerank or self.embedding.model
+
+    @property
+    def retrievers(self) -> Sequence[Retriever]:
+        return self.rerank.retrieval.retrievers if self.rerank else [self.embedding]
 
     @property
     def index(self) -> PathIndex:

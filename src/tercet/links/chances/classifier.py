@@ -45,9 +45,9 @@ class Classifier:
 @torch.no_grad()
 def describe(assessor: Assessor, triples: Tensor) -> tuple[Tensor, Tensor]:
     """The classifier's inputs, and which triples are facts of the graph."""
-    sides, rerank = assessor.assess_both(triples), assessor.rerank
+    sides = assessor.assess_both(triples)
     columns = [torch.from_numpy(side.log_share).clamp(min=-25).float() for side in sides]
-    for retriever in rerank.retrieval.retrievers if rerank else [assessor.embedding]:
+    for retriever in assessor.retrievers:
         columns += [retriever.logits(score_facts(retriever.model, triples, s)) for s in Side]
     queries, tails = ask(triples, Side.TAIL)
     columns += degree_features(assessor.gaps, queries, tails[:, None])[:, 0].unbind(1)

@@ -35,8 +35,7 @@ def grow_predictor(old: Predictor, change: Change, seed: int, progress: bool | N
     """The reranker and the probabilities stay. A new relation gets the part that all share."""
     assessor, index = old.assessor, change.index
     peers = find_peers(change, seed)
-    olds = assessor.rerank.retrieval.retrievers if assessor.rerank else [assessor.embedding]
-    retrievers = [grow_retriever(retriever, change, peers, progress) for retriever in olds]
+    retrievers = [grow_retriever(one, change, peers, progress) for one in assessor.retrievers]
     gaps = Gaps(assessor.gaps.weights, index)
     if index.width > assessor.index.width:
         gaps = fit_gaps(index, seed, assessor.device, assessor.gaps)

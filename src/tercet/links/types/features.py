@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from tercet.kernels.adjacency import DOUBT
+from tercet.links.lookup import Lookup
 from tercet.links.scorer import Queries, ask_both_sides
 from tercet.links.types.index import TypeIndex
 
@@ -18,12 +19,12 @@ class TypeFeatures:
         queries, answers = ask_both_sides(facts)
         roles = (queries.relations * entities + answers).unique()
         relations, holders = roles // entities, roles % entities
-        self._holders = _Counts(self._keys(relations[:, None], holders))
+        self._holders = Lookup.of_counts(self._keys(relations[:, None], holders))
         self._role_sizes = relations.bincount(minlength=width)
         self._sizes = types.slots.flatten().bincount(minlength=self._kinds)
         asked = self._keys(queries.relations[:, None], queries.anchors)
         is_typed = types.shares[queries.anchors] > 0
-        self._choices = _Counts((asked * entities + answers[:, None])[is_typed])
+        self._choices = Lookup.of_counts((asked * entities + answers[:, None])[is_typed])
 
     def __call__(self, queries: Queries, candidates: Tensor) -> Tensor:
         """[B, K, 8]"""
@@ -49,17 +50,3 @@ class TypeFeatures:
 
     def _keys(self, relations: Tensor, entities: Tensor) -> Tensor:
         return relations * self._kinds + self._types.slots[entities]
-
-
-class _Counts:
-    """How often each key occurs."""
-
-    def __init__(self, keys: Tensor) -> None:
-        keys = torch.cat([keys.flatten(), keys.new_full((1,), -1)])
-        distinct, counts = keys.unique(return_counts=True)
-        self._keys: Tensor = distinct
-        self._counts: Tensor = counts.float()
-
-    def __getitem__(self, wanted: Tensor) -> Tensor:
-        places = torch.searchsorted(self._keys, wanted).clamp_(max=len(self._keys) - 1)
-        return self._counts[places] * (self._keys[places] == wanted)
