@@ -42,6 +42,7 @@ def test_names_are_shown_everywhere_and_labels_stay_the_keys(named, team_model, 
     found, plain = model.predict("zoë park", "works with"), team_model.predict("p2.0", "uses")
     pd.testing.assert_frame_equal(found[plain.columns], plain)
     assert {*found["head_name"], *found["relation_name"]} == {"Zoë Park", "works with"}
+    assert list(model.predict_many([("Zoë Park", "works with")])["tail"]) == list(plain["tail"])
     fact = ("p0.0", "uses", "tool0a")
     for rows in (model.score([fact]), model.classify([fact]).rows):
         assert list(rows.loc[0, ["head", "head_name", "tail_name"]]) == [

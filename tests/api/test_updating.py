@@ -93,8 +93,11 @@ def test_rules_carry_over_to_a_graph_that_could_not_teach_them(family):
     rows = facts("x parent_of y; y parent_of z; y married w; x lives_in u; y lives_in u")
     new = family.model.update(rows, new_graph=True)
     assert sorted(new.entities) == ["u", "w", "x", "y", "z"]
+    assert new.training["updates"][-1]["new_entities"] == 5
     best = new.predict("x", "grandparent_of", top=1, explain=True).iloc[0]
     assert (best["tail"], best["reasons"][0]["facts"]) == ("z", rows[:2])
+    named = new.update(names={"x": "Xena"})
+    assert named.predict("Xena", "grandparent_of", top=1)["score"][0] == best["score"]
 
 
 def test_a_valid_file_measures_the_new_facts_and_never_trains(write, tmp_path):

@@ -81,6 +81,7 @@ def test_files_as_people_save_them(write, text, dropped, name):
         ("source,target,year\na,b,1999\n", r"\['a', 'b', '1999'\].*--columns 1,2 for an edge"),
         ("source,target,remarks\na,b,seen\n", "no column that is named as the relation"),
         ("relation,tail,weight\nr,b,1\n", "does not name both a head and a tail"),
+        ("source,target,label\na,b,1\nb,c,0\nc,a,n/a\n", "line 4: the label is 'n/a'"),
         ("Doe, J;Roe, A\nRoe, A;Poe, E\n", "comma or semicolon"),
         ("head,relation,tail,weight\na,r,b,1\nb,r,c,-1\n", "line 3: the weight is '-1'"),
         ("head;relation;tail;weight\na;r;b;1,250\n", "line 2: the weight is '1,250'"),

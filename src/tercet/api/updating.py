@@ -54,14 +54,17 @@ def update_model(
     require_memory(needed_bytes(knowledge.shape, embeddings, 0), old.assessor.device)
 
     fresh, moving = _who_learns(base, edited, manner.freeze)
-    graph = knowledge.train, knowledge.shape, knowledge.index(), knowledge.extras()
-    new = grow_predictor(old, Change(*graph, fresh, moving, manner.is_apart), seed, manner.progress)
+    is_same = not len(edited.added) and not len(edited.retracted) and manner.types is None
+    new = old
+    if not is_same or len(edited.new_checks):
+        graph = knowledge.train, knowledge.shape, knowledge.index(), knowledge.extras()
+        change = Change(*graph, fresh, moving, manner.is_apart)
+        new = grow_predictor(old, change, seed, manner.progress)
     if 2 * len(edited.added) > len(knowledge.train) and not manner.is_apart:
         logger.warning("Most of the facts are new. Training again would give a better model.")
 
     assert knowledge.checks is not None
     checks, new_checks = knowledge.checks, knowledge.placed(edited.new_checks)
-    is_same = not len(edited.added) and not len(edited.retracted) and manner.types is None
     report: dict[str, Any] = edited.counts | {
         "relearned": int(moving.sum()),
         "dropped": dict(edit.added.dropped) if edit.added else {},
@@ -69,6 +72,8 @@ def update_model(
         "valid_after": None if is_same else _measure(new, knowledge, checks, seed),
         "valid_new": _measure(new, knowledge, new_checks, seed),
     }
+    if manner.is_apart:
+        report["new_entities"] = knowledge.shape.entities
     report["seconds"] = time.perf_counter() - start
     training = description["training"]
     training = {**training, "updates": [*training.get("updates", []), report]}

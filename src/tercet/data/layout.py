@@ -116,7 +116,7 @@ def _by_header(
         for n in free
         if n not in (head, tail)
         and names[n] not in (*_ROW_NUMBER_NAMES, *NUMBER_NAMES)
-        and not (names[n] in LABEL_NAMES and cells.columns[n].only_has(_ANY_LABEL_WORD))
+        and not (names[n] in LABEL_NAMES and cells.columns[n].among(_ANY_LABEL_WORD).mean() >= 0.5)
     ]
     if relation is None:
         named = (n for word in EDGE_LABEL_NAMES for n in spare if names[n] == word)

@@ -76,7 +76,7 @@ def _positions(cells: Cells, names: Names, reader: Reader) -> list[int | None]:
         return named
     wanted = wanted or list(range(len(cells.columns)))
     if len(wanted) == 2:
-        is_relation = [cells.row(0)[position or 0] in names.relations for position in wanted]
+        is_relation = [names.relations.knows(cells.row(0)[position or 0]) for position in wanted]
         wanted.insert(2 if is_relation[1] else 0 if is_relation[0] else 1, None)
     if len(wanted) != 3:
         raise DataError(

@@ -77,6 +77,10 @@ class Vocabulary(Sequence[str]):
             )
         raise UnknownNameError(self.complaint(text))
 
+    def knows(self, text: str) -> bool:
+        """As a label or as a name."""
+        return text in self or bool(len(self._named(text)))
+
     def complaint(self, label: str) -> str:
         if len(found := self._named(label)):
             return f"{label!r} is a name, and files hold labels, such as {self[int(found[0])]!r}."
