@@ -21,12 +21,17 @@ from tercet.errors import (
 )
 
 if TYPE_CHECKING:
+    from tercet import nn
     from tercet.api.catalogue import models
     from tercet.api.classifying import Classification
     from tercet.api.evaluation import Evaluation
     from tercet.api.exporting import export
     from tercet.api.inspecting import inspect
     from tercet.api.model import Model, load
+    from tercet.api.networks.aligning import Alignment, align
+    from tercet.api.networks.classifying import classify_graphs, classify_nodes
+    from tercet.api.networks.embedding import NodeVectors, embed_nodes, pool_vectors
+    from tercet.api.networks.model import NetworkModel, load_network
     from tercet.api.reading import read, sample_graph
     from tercet.api.splitting import split
     from tercet.api.training import train
@@ -37,6 +42,7 @@ if TYPE_CHECKING:
     from tercet.links.factorized import Factorized
 
 __all__ = [
+    "Alignment",
     "Bounds",
     "Classification",
     "DataError",
@@ -46,17 +52,26 @@ __all__ = [
     "KnowledgeGraph",
     "Model",
     "ModelFolderError",
+    "NetworkModel",
+    "NodeVectors",
     "NonFiniteError",
     "SettingError",
     "TercetError",
     "TooLargeError",
     "Tuning",
     "UnknownNameError",
+    "align",
+    "classify_graphs",
+    "classify_nodes",
     "comparators",
+    "embed_nodes",
     "export",
     "inspect",
     "load",
+    "load_network",
     "models",
+    "nn",
+    "pool_vectors",
     "read",
     "sample_graph",
     "split",
@@ -65,17 +80,26 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Alignment": "api.networks.aligning",
     "Bounds": "kernels.rules",
     "Classification": "api.classifying",
     "Evaluation": "api.evaluation",
     "Factorized": "links.factorized",
     "KnowledgeGraph": "data.graph",
     "Model": "api.model",
+    "NetworkModel": "api.networks.model",
+    "NodeVectors": "api.networks.embedding",
     "Tuning": "api.tuning",
+    "align": "api.networks.aligning",
+    "classify_graphs": "api.networks.classifying",
+    "classify_nodes": "api.networks.classifying",
+    "embed_nodes": "api.networks.embedding",
     "export": "api.exporting",
     "inspect": "api.inspecting",
     "load": "api.model",
+    "load_network": "api.networks.model",
     "models": "api.catalogue",
+    "pool_vectors": "api.networks.embedding",
     "read": "api.reading",
     "sample_graph": "api.reading",
     "split": "api.splitting",
@@ -87,6 +111,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name == "comparators":
         return importlib.import_module("tercet.links.comparators")
+    if name == "nn":
+        return importlib.import_module("tercet.nn")
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version("tercet")
     if name in _HOMES:

@@ -4,13 +4,13 @@ import pandas as pd
 
 from tercet.errors import SettingError, suggestion
 from tercet.links.factorized import Factorized
-from tercet.links.methods import DEFAULT_MODEL, METHODS, Method, embedding_method
+from tercet.links.methods import DEFAULT_MODEL, ENCODED, METHODS, Method, embedding_method
 from tercet.links.models import MODELS
 
 
 def models() -> pd.DataFrame:
     """The built-in models: name, score, paper, and which is the default."""
-    rows = [(name, method.score, method.paper) for name, method in METHODS.items()]
+    rows = [(name, method.score, method.paper) for name, method in (METHODS | ENCODED).items()]
     for name, kind in MODELS.items():
         formula, _, about = (kind.__doc__ or "").partition("\n\n")
         rows.append((name, formula, about[: about.index(" et al. ") + len(" et al. YYYY")].strip()))
@@ -22,6 +22,8 @@ def find_method(model: str | type[Factorized]) -> tuple[str, Method]:
     """A model's name, and how to train it."""
     if isinstance(model, str) and model.lower() in METHODS:
         return model.lower(), METHODS[model.lower()]
+    if isinstance(model, str) and model.lower() in ENCODED:
+        return "complex", ENCODED[model.lower()]
     kind = model_class(model)
     return model_name(kind), embedding_method(kind)
 
@@ -32,7 +34,7 @@ def model_class(model: str | type[Factorized]) -> type[Factorized]:
     if not isinstance(model, str):
         raise SettingError(f"model must be a name or a subclass of Factorized, not {model!r}.")
     if model.lower() not in MODELS:
-        names = [*METHODS, *MODELS]
+        names = [*METHODS, *ENCODED, *MODELS]
         raise SettingError(
             f"There is no model {model!r}.{suggestion(model, names)} "
             f"The models are {', '.join(names)}."

@@ -22,13 +22,14 @@ from tercet.data.reading import Reader, Source
 from tercet.data.side import with_names, with_types
 from tercet.errors import DataError
 from tercet.links.fitting import STOPPING_FACTS
-from tercet.links.memory import needed_bytes, require_memory
+from tercet.links.memory import REMEDY, needed_bytes
 from tercet.links.methods import DEFAULT_MODEL, METHODS
 from tercet.links.methods.evidence import PLANS
 from tercet.links.methods.job import Fitted, Job
 from tercet.links.predictor import Predictor
 from tercet.links.scorer import affordable
 from tercet.training.checkpoints import Checkpoints
+from tercet.training.devices import require_memory
 
 _MOST_HELD_OUT = 12_000
 
@@ -113,7 +114,7 @@ class Prepared:
         listed = 2 * len(job.held) * min(PLANS[job.effort].shortlist, job.shape.entities)
         candidates = listed if request.name == DEFAULT_MODEL else 0
         embeddings = request.method.embeddings(job)
-        require_memory(needed_bytes(job.shape, embeddings, candidates), job.device)
+        require_memory(needed_bytes(job.shape, embeddings, candidates), job.device, REMEDY)
 
     def validation(self, fitted: Fitted) -> dict[str, Any] | None:
         parts, knowledge = self.parts, self.knowledge

@@ -14,6 +14,7 @@ from tercet.errors import SettingError, unknown_option
 from tercet.links.methods import DEFAULT_MODEL, Method
 from tercet.links.methods.evidence import PLANS
 from tercet.links.methods.job import Effort
+from tercet.links.methods.plogicnet import WeightedRules
 from tercet.links.settings import Settings, checked_option
 from tercet.storage.folder import read_manifest
 
@@ -56,9 +57,12 @@ class Request:
             {key: values.pop(key) for key in keys if key in values}
             for keys in (_FILES, ReadingOptions.__annotations__)
         )
-        if "rules" in files and name != "plogicnet":
-            raise SettingError(f"rules has no effect with the model {name}. Use it with plogicnet.")
-        options = {"seed": 0} | {key: checked_option(key, v) for key, v in values.items()}
+        if "rules" in files and method.judge is not WeightedRules:
+            raise SettingError(
+                f"rules has no effect with the model {name}. Use it with plogicnet or expressgnn."
+            )
+        checked = {key: checked_option(key, value) for key, value in values.items()}
+        options = {"seed": 0, **method.options, **checked}
         return cls(name, method, cast(Effort, effort.lower()), holdout, files, reading, options)
 
     @property

@@ -109,6 +109,11 @@ def load_model(
     folder: Path, custom: type[Factorized] | None, device: torch.device
 ) -> tuple[Predictor, Knowledge, Mapping[str, Any]]:
     contents = read_folder(folder)
+    if "task" in contents.description:
+        raise ModelFolderError(
+            f"{folder} holds a graph network, which predicts no facts. Use it with tercet nodes "
+            "or tercet graphs, or open it with tercet.load_network."
+        )
     try:
         description = contents.description
         parts = {

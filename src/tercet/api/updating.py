@@ -15,11 +15,12 @@ from tercet.data.side import Pairs, with_names, with_types
 from tercet.errors import SettingError
 from tercet.links.growth.change import Change
 from tercet.links.growth.predictors import first_fold, grow_predictor
-from tercet.links.memory import needed_bytes, require_memory
+from tercet.links.memory import REMEDY, needed_bytes
 from tercet.links.predictor import Predictor
 from tercet.links.ranking import rank_facts
 from tercet.links.restriction import Restricted
 from tercet.metrics.ranking import ranking_metrics
+from tercet.training.devices import require_memory
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ def update_model(
     if rerank and rerank.retrieval.uses_types and knowledge.types is None:
         raise SettingError("This model's reranker uses types. Give the new graph's with --types.")
     embeddings = [(type(one.model), one.settings) for one in old.assessor.retrievers]
-    require_memory(needed_bytes(knowledge.shape, embeddings, 0), old.assessor.device)
+    require_memory(needed_bytes(knowledge.shape, embeddings, 0), old.assessor.device, REMEDY)
 
     fresh, moving = _who_learns(base, edited, manner.freeze)
     is_same = not len(edited.added) and not len(edited.retracted) and manner.types is None

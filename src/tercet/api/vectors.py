@@ -17,7 +17,7 @@ from pyarrow import csv, parquet
 from tercet.api.knowledge import Knowledge
 from tercet.errors import SettingError
 from tercet.links.factorized import Factorized
-from tercet.storage.files import written_whole
+from tercet.storage.files import free_path, written_whole
 
 logger = logging.getLogger(__name__)
 
@@ -49,15 +49,22 @@ class Vectors(NamedTuple):
         return pd.DataFrame(self.values, pd.Index(self.texts["label"], name="label"))
 
     def write(self, path: str | os.PathLike[str], format_: str | None, replace: bool) -> None:
-        suffix = Path(path).suffix.lower()
-        format_ = (format_ or _SUFFIXES.get(suffix, "" if suffix else "projector")).lower()
-        if format_ not in _WRITERS:
-            raise SettingError(
-                f"Give a name that ends in {', '.join(_SUFFIXES)}, or a folder for TensorBoard's "
-                f"projector, or --format with one of {', '.join(_WRITERS)}."
-            )
+        format_ = check_vector_path(path, format_, replace)
         with written_whole(path, replace=replace) as draft:
             _WRITERS[format_](self, draft)
+
+
+def check_vector_path(path: str | os.PathLike[str], format_: str | None, replace: bool) -> str:
+    """The format that will be written there."""
+    suffix = Path(path).suffix.lower()
+    format_ = (format_ or _SUFFIXES.get(suffix, "" if suffix else "projector")).lower()
+    if format_ not in _WRITERS:
+        raise SettingError(
+            f"Give a name that ends in {', '.join(_SUFFIXES)}, or a folder for TensorBoard's "
+            f"projector. Or name a format: {', '.join(_WRITERS)}."
+        )
+    free_path(path, replace=replace)
+    return format_
 
 
 def _write_parquet(vectors: Vectors, path: Path) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 import tercet
-from tercet.cli import data, keeping, reasoning, training, using
+from tercet.cli import aligning, data, graphs, keeping, nodes, reasoning, training, using
 from tercet.cli.output import notice
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -32,8 +32,11 @@ for command in (
     using.search,
     keeping.export,
     training.models,
+    aligning.align,
 ):
     app.command()(command)
+app.add_typer(nodes.app, name="nodes")
+app.add_typer(graphs.app, name="graphs")
 
 
 def _print_version(asked: bool) -> None:

@@ -22,6 +22,8 @@ _HEADINGS = {
     "mean_rank": "mean rank",
     "baseline_mrr": "counting MRR",
     "f1": "F1",
+    "micro_f1": "micro-F1",
+    "macro_f1": "macro-F1",
     "auc": "AUC",
     "calibration_error": "calibration error",
 }

@@ -28,6 +28,7 @@ _takes_choices = option_group(
     None,
     effort=(str, "quick, standard (the default) or high: time against accuracy."),
     model=(str, "A name from tercet models."),
+    encoder=(str, "rgcn or rgat: a graph network in front of the model's entities."),
     dim=(int, "Real numbers in an entity's vector."),
     epochs=(int, "Run exactly this many, with no stopping."),
     negatives=(int, "Rivals for each query."),
@@ -38,7 +39,7 @@ _takes_choices = option_group(
 _takes_advanced = option_group(
     "advanced",
     "Advanced (see docs/training.md)",
-    rules=(Path, "Your own rules, for plogicnet."),
+    rules=(Path, "Your own rules, for plogicnet and expressgnn."),
     sampling=(str, "Negatives: shared, own or all."),
     corrupt=(str, "For own negatives: uniform, bernoulli, head, tail, relation or any."),
     skip_known=(bool, "Never use a training fact as negative."),

@@ -6,7 +6,7 @@ from pathlib import Path
 from tercet.data.datasets import ARCHIVES, PREFIX, dataset_folder
 from tercet.errors import DataError, suggestion
 
-_SPLIT_NAMES = {
+SPLIT_NAMES = {
     "train": ("train", "training"),
     "valid": ("valid", "validation", "val", "dev"),
     "test": ("test", "testing"),
@@ -38,7 +38,7 @@ def find_split(folder: Path, split: str) -> Path | None:
     found = sorted(
         path
         for path in folder.iterdir()
-        if path.name.partition(".")[0].casefold() in _SPLIT_NAMES[split] and path.is_file()
+        if path.name.partition(".")[0].casefold() in SPLIT_NAMES[split] and path.is_file()
     )
     if len(found) > 1:
         names = " and ".join(path.name for path in found)

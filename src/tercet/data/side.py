@@ -86,7 +86,7 @@ def _named(vocabulary: Vocabulary, labels: pa.Array, texts: pa.Array) -> Vocabul
 def _read_pairs(source: Pairs, known: pa.Array, what: str, encoding: str) -> tuple[Column, Column]:
     """The rows that give a `known` label a name or a type."""
     if isinstance(source, Mapping | pd.Series):
-        source = [(key, one) for key, value in source.items() for one in _listed(value)]
+        source = [(key, one) for key, value in source.items() for one in listed(value)]
     cells = Reader(encoding=encoding, literals=True).cells(source)
     if isinstance(source, str | os.PathLike) and kind_of(Path(source)) in RDF:
         cells = _rdf_pairs(cells, what)
@@ -116,7 +116,7 @@ def _read_pairs(source: Pairs, known: pa.Array, what: str, encoding: str) -> tup
     return labels, values
 
 
-def _listed(value: Any) -> Iterable[Any]:
+def listed(value: Any) -> Iterable[Any]:
     return value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 

@@ -11,6 +11,7 @@ from tercet.links.shape import GraphShape
 Options = Mapping[str, Any]
 
 _OWN_NEGATIVES = 64
+_STEPS_WITH_ENCODER, _LARGEST_BATCH = 32, 1 << 16
 # Learning rates that move a table about equally far.
 _RATES = {"adagrad": 0.1, "row-adagrad": 0.1, "adam": 0.01, "sgd": 0.1}
 # Training against all entities holds this many scores at a time.
@@ -73,6 +74,11 @@ def _following(
     if "penalty_weight" in given and defaults["penalty"] == "none":
         implied["penalty"] = "l2"
     chosen = {**defaults, **implied, **given}
+    if chosen.get("encoder", "none") != "none":
+        # Each step encodes the whole graph, so an epoch gets few.
+        wanted = min(shape.facts // _STEPS_WITH_ENCODER, _LARGEST_BATCH)
+        defaults = {**defaults, "batch_size": max(defaults["batch_size"], wanted)}
+        implied["batch_size"] = defaults["batch_size"]
     if chosen["sampling"] == "own":
         implied["negatives"] = _OWN_NEGATIVES
     if chosen["sampling"] == "all":

@@ -22,8 +22,8 @@ from tercet.training.tables import RowTable
 
 STOPPING_FACTS = 3000
 _VALIDATIONS = 10
-# Every step moves a dense layer, and most steps move a type.
-_LAYER_PACE, _TYPE_PACE = 0.1, 0.3
+# Every step moves a dense layer.
+_LAYER_PACE = 0.1
 
 
 class Learner:
@@ -67,9 +67,7 @@ class Learner:
     ) -> None:
         """An `objective` may add to the loss of `links`, with dense `layers` of its own."""
         model, settings = self.retriever.model, self.retriever.settings
-        paces = {model.entities: 1.0}
-        if self._encoder:
-            paces = {self._encoder.own: 1.0, self._encoder.kinds: _TYPE_PACE}
+        paces = dict(self._encoder.paces) if self._encoder else {model.entities: 1.0}
         for name, table in model.relations.items():
             paces[table] = settings.relation_rate * model.relation_rates.get(name, 1)
         paces |= dict.fromkeys(layers, _LAYER_PACE)

@@ -2,19 +2,19 @@
 
 import math
 
-import torch
-
-from tercet.errors import TooLargeError
 from tercet.links.factorized import Factorized
 from tercet.links.methods.job import Embeddings
 from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
-from tercet.training.devices import free_memory
+
+REMEDY = "Lower --dim, --negatives or --batch-size, use --effort quick"
 
 _FLOAT = 4
 # The path index, the filters, and the copies that are made in building them.
 _BYTES_A_FACT = 220
 _BYTES_A_CANDIDATE = 130
+# A graph encoder runs over every entity and fact at each step.
+_ENCODER_TABLES, _ENCODER_NUMBERS_A_FACT = 6, 80
 _WORKSPACE = 250_000_000
 _MOMENTS = {"sgd": 0, "row-adagrad": 0, "adagrad": 1, "adam": 2}
 
@@ -29,14 +29,6 @@ def needed_bytes(shape: GraphShape, embeddings: Embeddings, candidates: int) -> 
     )
     held = sum(tables) + _BYTES_A_FACT * shape.facts + _WORKSPACE
     return held + max(training, _BYTES_A_CANDIDATE * candidates)
-
-
-def require_memory(needed: int, device: torch.device) -> None:
-    if needed > (free := free_memory(device)):
-        raise TooLargeError(
-            f"This job needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
-            "free. Lower --dim, --negatives or --batch-size, use --effort quick, or free memory."
-        )
 
 
 def _table_bytes(kind: type[Factorized], shape: GraphShape, settings: Settings) -> int:
@@ -58,4 +50,9 @@ def _step_bytes(shape: GraphShape, settings: Settings) -> int:
         rows, scores = min(facts * rivals, shape.entities), 6 * facts * rivals
     else:
         rows, scores = rivals, 3 * 2 * facts * rivals
+    if settings.encoder != "none":
+        rows, scores = (
+            rows + _ENCODER_TABLES * shape.entities,
+            scores + _ENCODER_NUMBERS_A_FACT * shape.facts,
+        )
     return _FLOAT * (scores + (2 * rows + 8 * facts) * settings.dim)

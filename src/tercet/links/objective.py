@@ -10,6 +10,7 @@ from torch.nn.functional import pad
 from tercet.kernels.rows import distinct, take_rows
 from tercet.kernels.softmax import softmax_loss
 from tercet.links.comparators import NegatedRoot, dot
+from tercet.links.encoder import GraphEncoder
 from tercet.links.extras import NO_EXTRAS, Extras
 from tercet.links.factorized import Factorized
 from tercet.links.losses import ranking_loss
@@ -27,7 +28,7 @@ _MOST_RELATIONS_SCORED = 1024
 
 
 class LinkObjective:
-    """With types, entities' vectors come from the `encoder` and not from the model's table."""
+    """With types or a graph network, entities' vectors come from the `encoder`, not the table."""
 
     def __init__(
         self,
@@ -41,15 +42,19 @@ class LinkObjective:
         self._model, self._settings, self._shape = model, settings, shape
         self._sampler = Sampler(facts, shape, settings, extras)
         self._log_rates = extras.log_rates if settings.loss == "softmax" else None
-        self.random, self.encoder = self._sampler.random, None
-        if extras.types:
-            self.encoder = TypeEncoder(model.entities, extras.types, facts, self.random)
+        self.random = self._sampler.random
+        types = extras.types and TypeEncoder(model.entities, extras.types, facts, self.random)
+        self.encoder: TypeEncoder | GraphEncoder | None = types or None
+        if settings.encoder != "none":
+            self.encoder = GraphEncoder(model.entities, types or None, facts, shape, settings)
         self._entities = self.encoder or model.entities
 
     def batches(self) -> Iterator[list[Batch]]:
         return self._sampler.epoch()
 
     def loss(self, batch: list[Batch]) -> Tensor:
+        if isinstance(self.encoder, GraphEncoder):
+            self.encoder.hide([_asked(part) for part in batch])
         terms = [term for part in batch for term in self._terms(part)]
         return sum(terms[1:], terms[0])
 
@@ -58,10 +63,7 @@ class LinkObjective:
         if isinstance(batch, RelationBatch):
             scores = self._score_relations(batch)
             yield ranking_loss(settings, scores[:, :1], scores[:, 1:], batch.skipped)
-            queries, targets = Queries(batch.anchors, batch.relations[:, 0]), batch.targets
-        else:
-            queries = batch.queries
-            targets = batch.candidates[:, 0] if isinstance(batch, OwnBatch) else batch.targets
+        queries, targets = _asked(batch)
         anchors = self._entities[queries.anchors]
         relations = model.relations_of(queries.relations)
         used = UsedVectors(anchors, relations, model.query(anchors, relations), None)
@@ -144,3 +146,10 @@ class LinkObjective:
         (slopes,) = torch.autograd.grad(probed, probe, self._entities[targets], create_graph=True)
         positives = dot(slopes, vectors, queries.relations[:, None])
         return positives, dot(slopes, vectors, None)
+
+
+def _asked(batch: Batch) -> tuple[Queries, Tensor]:
+    """The batch's true facts, as queries and their answers."""
+    if isinstance(batch, RelationBatch):
+        return Queries(batch.anchors, batch.relations[:, 0]), batch.targets
+    return batch.queries, batch.candidates[:, 0] if isinstance(batch, OwnBatch) else batch.targets

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tercet.errors import SettingError
+from tercet.errors import SettingError, TooLargeError
 
 
 def choose_device(name: str) -> torch.device:
@@ -36,6 +36,14 @@ def free_memory(device: torch.device) -> int:
     if hasattr(process, "rlimit") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
         bounds.append(limit - used.vms)
     return max(int(min(bounds)), 0)
+
+
+def require_memory(needed: float, device: torch.device, remedy: str) -> None:
+    if needed > (free := free_memory(device)):
+        raise TooLargeError(
+            f"This job needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
+            f"free. {remedy}, or free memory."
+        )
 
 
 def placed(values: Tensor, device: torch.device) -> Tensor:

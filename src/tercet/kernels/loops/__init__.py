@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tercet.kernels.loops import (
+        attention,
         clues,
         joins,
         known,
+        messages,
         mining,
         norms,
         pairs,
         products,
+        random_walks,
         ranks,
         rows,
         softmax,
@@ -21,13 +24,16 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "attention",
     "clues",
     "joins",
     "known",
+    "messages",
     "mining",
     "norms",
     "pairs",
     "products",
+    "random_walks",
     "ranks",
     "rows",
     "softmax",

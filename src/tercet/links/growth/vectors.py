@@ -112,4 +112,5 @@ def _brief(settings: Settings, shape: GraphShape, is_warm: bool) -> Settings:
         relation_loss=0,
         learning_rate=settings.learning_rate * (_WARM_PACE if is_warm else 1),
         decay=True,
+        encoder="none",
     )

@@ -1,4 +1,4 @@
-"""What PTransE and pLogicNet share: a path term added to TransE's best answers."""
+"""What the path and logic methods share: a term added to an embedding's best answers."""
 
 from collections.abc import Mapping
 

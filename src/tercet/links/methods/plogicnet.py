@@ -1,7 +1,8 @@
-"""pLogicNet (Qu and Tang 2019): EM between TransE and a Markov logic network.
+"""pLogicNet (Qu and Tang 2019): EM between an embedding and a Markov logic network.
 
 The rules label hidden triples for the embedding to learn, and the embedding's beliefs weigh the
-rules. A triple scores its TransE score plus a multiple of its probability under the rules.
+rules. A triple scores its embedding's score plus a multiple of its probability under the rules.
+ExpressGNN (Zhang et al. 2020) is the same, with a graph network in front of the embedding.
 """
 
 from dataclasses import replace
@@ -13,10 +14,10 @@ from tercet.kernels.adjacency import Array
 from tercet.links.chances.corruptions import corrupt
 from tercet.links.evidence.joins import Joins
 from tercet.links.evidence.rules import code_of, from_other_end
+from tercet.links.factorized import Factorized
 from tercet.links.methods.job import Fitted, Job, Record, fit_retriever
 from tercet.links.methods.markov import BIAS, alternate, ground, precise_rules
 from tercet.links.methods.path_terms import PathTerm, add_path_term
-from tercet.links.models.transe import TransE
 from tercet.links.prediction import score_facts
 from tercet.links.retrieval import Retriever
 from tercet.metrics.calibration import fit_logistic, sigmoid
@@ -30,8 +31,8 @@ class WeightedRules(PathTerm):
         return sigmoid(BIAS + np.bincount(joins.pair, joins.paths * values, pairs))
 
 
-def fit_plogicnet(job: Job) -> Fitted:
-    settings, width = job.settings(TransE), job.index.width
+def fit_with_logic(kind: type[Factorized], job: Job) -> Fitted:
+    settings, width = job.settings(kind), job.index.width
     if job.rules is None:
         keys, length = precise_rules(job.index, job.seed), 2
     else:
@@ -41,7 +42,7 @@ def fit_plogicnet(job: Job) -> Fitted:
 
     def learn(accepted: Array, asked: Array) -> Array:
         facts = torch.cat([job.train, torch.from_numpy(accepted).to(job.device)])
-        runs[:] = [fit_retriever(replace(job, train=facts), TransE, settings)]
+        runs[:] = [fit_retriever(replace(job, train=facts), kind, settings)]
         return _beliefs(job, runs[0][0], asked)
 
     grounding = ground(job.index, keys, length, job.seed)

@@ -18,6 +18,8 @@ from tercet.training.devices import placed
 from tercet.training.tables import RowTable
 
 _ROWS_A_BLOCK = 1 << 14
+# Most steps move a type.
+_TYPE_PACE = 0.3
 # An entity with so many facts uses its own row half of the time.
 _FACTS_FOR_EVEN_TRUST = 1
 
@@ -33,6 +35,7 @@ class TypeEncoder:
         self.own = RowTable(placed(values.cpu(), values.device), target.bounds)
         # A type can stand alone for an entity, so it starts as one does.
         self.kinds = RowTable(values[torch.arange(len(types) + 1) % len(values)])
+        self.paces = {self.own: 1.0, self.kinds: _TYPE_PACE}
         # Entities with the same types share one mean.
         _, members, sets = np.unique(types.slots.numpy(force=True), True, True, axis=0)
         self._member_of_set, self._set_of = (

@@ -1,0 +1,1 @@
+"""Node embeddings, graph networks and alignment, by name."""

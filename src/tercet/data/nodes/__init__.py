@@ -1,0 +1,1 @@
+"""Graphs whose nodes have features and classes, and collections of such graphs."""

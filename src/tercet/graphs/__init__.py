@@ -1,0 +1,1 @@
+"""Graph networks and node embeddings, over ids."""

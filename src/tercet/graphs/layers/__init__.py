@@ -1,0 +1,1 @@
+"""The layers, a file each. `tercet.nn` is their public home."""

@@ -1,0 +1,52 @@
+"""Where a network's settings depart from `Plan`'s. They were chosen without test items."""
+
+import math
+from typing import Any, NamedTuple
+
+Recipe = dict[str, Any]
+
+
+class Supply(NamedTuple):
+    """How many items have a label to train on, and how many features there are."""
+
+    labels: int = 1
+    features: int = 1
+
+
+_BY_TASK: dict[str, Recipe] = {
+    "nodes": {},
+    "nearness": {
+        "dim": 128,
+        "dropout": 0.2,
+        "learning_rate": 0.005,
+        "weight_decay": 0,
+        "epochs": 60,
+    },
+    "graphs": {
+        "dim": 32,
+        "layers": 3,
+        "heads": 4,
+        "dropout": 0.3,
+        "weight_decay": 1e-4,
+        "epochs": 100,
+        "patience": 20,
+        "batch_size": 64,
+        "learning_rate": 0.005,
+    },
+}
+_FOR_NODES: dict[str, Recipe] = {
+    "vectors": {"dim": 256, "dropout": 0.2, "weight_decay": 1e-4},
+}
+_BY_SAMPLER: dict[str, Recipe] = {"control-variates": {"fanout": 2}}
+
+
+def recipe_for(method: str, task: str, sampler: str, supply: Supply) -> Recipe:
+    own = _restraint(supply) | _FOR_NODES.get(method, {}) if task == "nodes" else {}
+    return _BY_TASK[task] | own | _BY_SAMPLER.get(sampler, {})
+
+
+def _restraint(supply: Supply) -> Recipe:
+    """The fewer labels there are for each feature, the easier they are to memorise."""
+    scarcity = math.log10(supply.features / supply.labels)
+    dropout = round(min(max(0.5 + 0.3 * scarcity, 0.2), 0.8), 2)
+    return {"dropout": dropout, "weight_decay": 0.5 * dropout / max(supply.labels, 50)}

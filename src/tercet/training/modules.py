@@ -1,0 +1,45 @@
+"""`torch.nn.Module`s in the one loop."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+
+from tercet.training.optimiser import RowOptimiser
+from tercet.training.tables import RowTable
+
+
+class ParameterTable(RowTable):
+    """A module's parameter, of which every row moves at every step."""
+
+    def __init__(self, parameter: nn.Parameter, weight_decay: float = 0) -> None:
+        super().__init__(parameter.data.view(-1, parameter.shape[-1]))
+        self._parameter, self._weight_decay = parameter, weight_decay
+        self._ids = torch.arange(len(self), device=parameter.device)
+
+    def take_gradients(self) -> list[tuple[Tensor, Tensor]]:
+        slopes, self._parameter.grad = self._parameter.grad, None
+        if slopes is None:
+            return []
+        return [
+            (self._ids, slopes.reshape_as(self.values).add_(self.values, alpha=self._weight_decay))
+        ]
+
+
+def adam_for(module: nn.Module, rate: float, weight_decay: float) -> RowOptimiser:
+    tables = [ParameterTable(parameter, weight_decay) for parameter in module.parameters()]
+    return RowOptimiser("adam", tables, [rate] * len(tables))
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Modules draw from PyTorch's own generators. The caller's are put back afterwards."""
+    cards = [device.index or torch.cuda.current_device()] if device.type == "cuda" else []
+    with torch.random.fork_rng(devices=cards):
+        for generator in (
+            torch.default_generator,
+            *(torch.cuda.default_generators[n] for n in cards),
+        ):
+            generator.manual_seed(seed)
+        yield
