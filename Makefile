@@ -3,7 +3,8 @@ BIN := .venv/bin
 # The folder that holds the benchmark graphs, each as a folder of splits: see docs/benchmarks.md.
 DATA ?= ../shared/data
 
-.PHONY: demo test lint bench accuracy default-model real-graphs
+.NOTPARALLEL:
+.PHONY: demo test lint bench bench-links bench-networks networks accuracy default-model real-graphs
 
 demo: .venv/.installed
 	$(BIN)/tercet demo
@@ -17,8 +18,16 @@ lint: .venv/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.installed
+bench: bench-links bench-networks
+
+bench-links: .venv/.installed
 	$(BIN)/python -m benchmarks.speed $(DATA)/fb15k-237 $(ARGS)
+
+bench-networks: .venv/.installed
+	$(BIN)/python -m benchmarks.network_speed $(DATA) $(ARGS)
+
+networks: .venv/.installed
+	$(BIN)/python -m benchmarks.networks $(DATA) $(ARGS)
 
 accuracy: .venv/.installed
 	$(BIN)/python -m benchmarks.accuracy $(DATA) $(ARGS)

@@ -27,6 +27,10 @@ class Network(nn.Module):
     def hops(self) -> int:
         return sum(layer.hops for layer in self.stack)
 
+    @property
+    def last(self) -> Layer:
+        return self.stack[-1]
+
     def ready(self, graph: Graph) -> Graph:
         """As all of its layers that use edges want them."""
         return max(self.stack, key=lambda layer: layer.hops).ready(graph)
@@ -34,7 +38,7 @@ class Network(nn.Module):
     def step(self, layer: Layer, x: Rows, graph: Graph) -> Tensor:
         is_spared = layer is self.stack[0] and self._has_few_inputs
         out = layer.propagate(dropped(x, self.dropout, self.training and not is_spared), graph)
-        return out if layer is self.stack[-1] else out.relu()
+        return out if layer is self.last else out.relu()
 
     def states(self, x: Rows, graph: Graph) -> Iterator[Tensor]:
         graph = self.ready(graph)

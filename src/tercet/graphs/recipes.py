@@ -7,21 +7,15 @@ Recipe = dict[str, Any]
 
 
 class Supply(NamedTuple):
-    """How many items have a label to train on, and how many features there are."""
+    """How many items have a label to train on, and how many features the user has given."""
 
     labels: int = 1
-    features: int = 1
+    features: int = 0
 
 
 _BY_TASK: dict[str, Recipe] = {
     "nodes": {},
-    "nearness": {
-        "dim": 128,
-        "dropout": 0.2,
-        "learning_rate": 0.005,
-        "weight_decay": 0,
-        "epochs": 60,
-    },
+    "nearness": {"dim": 128, "dropout": 0.4, "learning_rate": 0.004, "epochs": 60},
     "graphs": {
         "dim": 32,
         "layers": 3,
@@ -34,19 +28,23 @@ _BY_TASK: dict[str, Recipe] = {
         "learning_rate": 0.005,
     },
 }
-_FOR_NODES: dict[str, Recipe] = {
-    "vectors": {"dim": 256, "dropout": 0.2, "weight_decay": 1e-4},
-}
+_FOR_VECTORS: Recipe = {"dim": 256, "dropout": 0.2, "weight_decay": 1e-4}
 _BY_SAMPLER: dict[str, Recipe] = {"control-variates": {"fanout": 2}}
 
 
 def recipe_for(method: str, task: str, sampler: str, supply: Supply) -> Recipe:
-    own = _restraint(supply) | _FOR_NODES.get(method, {}) if task == "nodes" else {}
+    """The method "vectors" is the classifier of a shallow method's vectors."""
+    own = _for_nodes(method, supply) if task == "nodes" else {}
     return _BY_TASK[task] | own | _BY_SAMPLER.get(sampler, {})
 
 
-def _restraint(supply: Supply) -> Recipe:
-    """The fewer labels there are for each feature, the easier they are to memorise."""
-    scarcity = math.log10(supply.features / supply.labels)
-    dropout = round(min(max(0.5 + 0.3 * scarcity, 0.2), 0.8), 2)
+def _for_nodes(method: str, supply: Supply) -> Recipe:
+    if method == "vectors":
+        return _FOR_VECTORS
+    if not supply.features:
+        # R-GCN then has a row for each node and each basis.
+        recipe = {"dropout": 0.4, "weight_decay": 0.05 / max(supply.labels, 50)}
+        return recipe | {"dim": 16} if method == "rgcn" else recipe
+    # The fewer labels there are for each feature, the easier they are to memorise.
+    dropout = round(min(max(0.5 + 0.3 * math.log10(supply.features / supply.labels), 0.2), 0.8), 2)
     return {"dropout": dropout, "weight_decay": 0.5 * dropout / max(supply.labels, 50)}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
 from tercet.graphs.inputs import Rows, rows_at
@@ -38,7 +38,7 @@ class Scene(NamedTuple):
 
 class Runner(Protocol):
     @property
-    def network(self) -> nn.Module: ...
+    def network(self) -> Network | GraphNetwork: ...
 
     def steps(self, items: Tensor) -> int: ...
 
@@ -145,6 +145,6 @@ def _shuffled(items: Tensor) -> Tensor:
     return items[torch.randperm(len(items), device=items.device)]
 
 
-def _set_training(network: nn.Module, is_training: bool) -> None:
+def _set_training(network: Network | GraphNetwork, is_training: bool) -> None:
     if network.training != is_training:
         network.train(is_training)

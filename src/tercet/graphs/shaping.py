@@ -7,6 +7,7 @@ from torch import Tensor
 
 from tercet.kernels.graph import Graph, offsets_of
 from tercet.kernels.messages import aggregate
+from tercet.kernels.relational import run_totals
 
 
 def strengths(graph: Graph) -> Tensor:
@@ -21,6 +22,11 @@ def inverse(values: Tensor, power: float = 1) -> Tensor:
 
 def averaging(graph: Graph) -> Graph:
     return graph.weighted(graph.weights * inverse(strengths(graph))[graph.targets])
+
+
+def averaging_by_kind(graph: Graph) -> Graph:
+    """The weights of each relation into each node sum to 1."""
+    return graph.weighted(graph.weights * inverse(run_totals(graph)))
 
 
 def symmetric(graph: Graph) -> Graph:

@@ -93,6 +93,9 @@ def learn_classes(
     """With `valid`, the best epoch on it is kept. Without, the rate falls to zero."""
     with seeded(plan.seed, scene.device):
         runner = new_runner(design, plan, scene, train.marks.shape[1])
+        if train.is_multiple:
+            # Most classes are rare, and learning just that would take the first hundred steps.
+            runner.network.last.bias.data[:] = train.marks.float().mean(0).logit(1e-4)
         optimiser = adam_for(runner.network, plan.learning_rate, plan.weight_decay)
         stopping = valid and EarlyStopping(lambda: _score(runner, valid), 1, plan.patience)
         objective, course = _Objective(runner, train), Course(optimiser, stopping)

@@ -15,7 +15,7 @@ from tercet.kernels.softmax import softmax_loss
 from tercet.training.loop import Course, fit
 from tercet.training.modules import adam_for, seeded
 
-_STEPS, _NEGATIVES, _SCALE = 3, 256, 2.0
+_STEPS, _NEGATIVES, _SCALE = 3, 256, 1.5
 _MOST_ANCHORS = 1 << 16
 
 

@@ -18,7 +18,7 @@ from tercet.kernels.dispatch import Differentiable, loop_applies
 from tercet.kernels.graph import Graph, grouped
 
 _NUMBERS_A_TWIN_BLOCK = 1 << 24
-_NO_KINDS = torch.empty(0, dtype=torch.int32)
+_NO_IDS = torch.empty(0, dtype=torch.int32)
 
 
 def aggregate(graph: Graph, x: Tensor, factors: Tensor | None = None) -> Tensor:
@@ -61,22 +61,25 @@ def require_kinds(graph: Graph, count: int) -> None:
 def reverse(graph: Graph) -> Graph:
     """The same edges, from target to source."""
     backward, order = graph.structural(_by_source)
-    weights = graph.weights
-    out = new_floats(weights, *weights.shape)
-    return backward.weighted(torch.index_select(weights.detach(), 0, order, out=out))
+    return backward.weighted(graph.weights.detach().index_select(0, order))
 
 
-def sums(graph: Graph, x: Tensor, factors: Tensor | None = None) -> Tensor:
+def sums(graph: Graph, x: Tensor, factors: Tensor | None = None, order: Tensor = _NO_IDS) -> Tensor:
+    """`aggregate` without gradients. An `order` gives each edge's place among the weights."""
     if not loop_applies(x):
-        return sums_twin(graph, x, factors)
-    weights = graph.weights.float().contiguous()
-    weights, out = (
-        weights[:, None] if weights.ndim == 1 else weights,
-        new_floats(x, graph.rows, x.shape[1]),
-    )
-    edges = graph.offsets, graph.sources, weights
+        return sums_twin(graph.weighted(graph.weights[order]) if len(order) else graph, x, factors)
+    weights, out = graph.weights.float().contiguous(), new_floats(x, graph.rows, x.shape[1])
+    edges = graph.offsets, graph.sources, weights[:, None] if weights.ndim == 1 else weights, order
     loops.messages.sums(*edges, *_optional(graph, factors, x), x.contiguous(), out)
     return out
+
+
+def _sums_backward(graph: Graph, y: Tensor, factors: Tensor | None = None) -> Tensor:
+    """Weights that have heads serve once, so they are read in place and not copied in order."""
+    if graph.weights.ndim == 1:
+        return sums(graph.derived(reverse), y, factors)
+    backward, order = graph.structural(_by_source)
+    return sums(backward.weighted(graph.weights), y, factors, order)
 
 
 def sums_twin(graph: Graph, x: Tensor, factors: Tensor | None = None) -> Tensor:
@@ -135,7 +138,7 @@ def _message_blocks(
 def _optional(graph: Graph, factors: Tensor | None, x: Tensor) -> tuple[Tensor | None, Tensor]:
     """Empty arrays stand for none, so that one compiled loop serves both cases."""
     if factors is None:
-        return _NO_KINDS, x.new_empty(0, 0)
+        return _NO_IDS, x.new_empty(0, 0)
     return graph.kinds, factors.float().contiguous()
 
 
@@ -189,12 +192,12 @@ class _Aggregate(Differentiable):
         weights, (_, for_x, for_weights, for_factors) = graph.weights, ctx.needs_input_grad
         found: list[Tensor | None] = [None] * 4
         if for_x:
-            found[1] = sums(graph.derived(reverse), slopes, factors)
+            found[1] = _sums_backward(graph, slopes, factors)
         if for_weights:
             found[2] = dots(graph, x, slopes, weights.shape[1:].numel(), factors).view_as(weights)
         if for_factors:
             by_kind, order = graph.structural(_by_kind, len(factors))
-            found[3] = sums(by_kind.weighted(weights.index_select(0, order)), x, slopes)
+            found[3] = sums(by_kind.weighted(weights), x, slopes, order)
         return tuple(found)
 
 
@@ -209,7 +212,7 @@ class _EdgeDots(Differentiable):
     @once_differentiable
     def backward(ctx: Any, slopes: Tensor) -> tuple[None, Tensor, Tensor, None]:
         (x, y), graph = ctx.saved_tensors, ctx.graph.weighted(slopes)
-        return None, sums(reverse(graph), y), sums(graph, x), None
+        return None, _sums_backward(graph, y), sums(graph, x), None
 
 
 class _Largest(Differentiable):

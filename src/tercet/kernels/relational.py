@@ -16,6 +16,7 @@ from tercet.kernels.products import indexed_product
 from tercet.kernels.rows import take_rows
 
 _RUNS_A_BLOCK = 1 << 15
+_MOST_KINDS = 1 << 24
 
 
 class _Block(NamedTuple):
@@ -39,6 +40,7 @@ def relational_aggregate(graph: Graph, x: Tensor, matrices: Tensor) -> Tensor:
 
 def run_totals(graph: Graph) -> Tensor:
     """For each edge, the sum of the weights in its run."""
+    require_kinds(graph, _MOST_KINDS)
     runs, run_of_edge = graph.structural(_runs)
     return take_rows(aggregate(runs, graph.weights[:, None]), run_of_edge)[:, 0]
 

@@ -19,8 +19,10 @@ from tercet.training.modules import ParameterTable, seeded
 from tercet.training.tables import RowTable
 
 _HEADS = 4
-_PACES = {"factors": 0.3, "logits": 0.3, "source": 0.1, "target": 0.1}
-_DENSE_PACE = 0.003
+# An entity's own row would else learn the sum of its messages, and so give a hidden one away.
+_EDGE_DROPOUT = 0.5
+_PACES = {"factors": 0.04, "logits": 0.3, "source": 0.1, "target": 0.1}
+_DENSE_PACE = 2e-4
 
 
 class GraphEncoder:
@@ -37,6 +39,7 @@ class GraphEncoder:
         facts: Tensor,
         shape: GraphShape,
         settings: Settings,
+        random: torch.Generator,
     ) -> None:
         self._target, self._shape, device = target, shape, facts.device
         self._own = types or RowTable(placed(target.values.cpu(), device), target.bounds)
@@ -56,11 +59,12 @@ class GraphEncoder:
         named = self.layer.to(device).named_parameters()
         self.paces = self._own.paces if isinstance(self._own, TypeEncoder) else {self._own: 1.0}
         self.paces |= {ParameterTable(p): _PACES.get(name, _DENSE_PACE) for name, p in named}
-        self._vectors = target.values
+        self._vectors, self._random = target.values, random
 
     def hide(self, asked: Sequence[tuple[Queries, Tensor]]) -> None:
         """Encode every entity without the facts that answer these queries, read from either end."""
-        weights = self._graph.weights.clone()
+        draws = torch.rand(len(self._keys), generator=self._random, device=self._keys.device)
+        weights = (draws >= _EDGE_DROPOUT).float()
         for queries, answers in asked:
             for edges in (
                 (queries, answers),

@@ -46,7 +46,9 @@ class LinkObjective:
         types = extras.types and TypeEncoder(model.entities, extras.types, facts, self.random)
         self.encoder: TypeEncoder | GraphEncoder | None = types or None
         if settings.encoder != "none":
-            self.encoder = GraphEncoder(model.entities, types or None, facts, shape, settings)
+            self.encoder = GraphEncoder(
+                model.entities, types or None, facts, shape, settings, self.random
+            )
         self._entities = self.encoder or model.entities
 
     def batches(self) -> Iterator[list[Batch]]:

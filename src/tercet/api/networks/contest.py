@@ -18,7 +18,6 @@ from tercet.data.nodes.classes import Classes, hold_out
 from tercet.data.nodes.graph import NodeGraph
 from tercet.data.vocabulary import Ids, Vocabulary
 from tercet.errors import DataError
-from tercet.graphs.networks import GraphNetwork, Network
 from tercet.graphs.plans import DESIGNS, Design
 from tercet.graphs.recipes import Supply
 from tercet.graphs.runners import Scene
@@ -135,7 +134,6 @@ class Contest:
             Vocabulary("class", self.classes.names.labels_of(entrant.columns)),
         )
         network, sizes = learned.runner.network, entrant.scene.sizes(len(names))
-        assert isinstance(network, Network | GraphNetwork)
         plan = shallow_plan(entrant.name, self.options) if entrant.name in SHALLOW else learned.plan
         record = (
             entrant.record | record | {"settings": asdict(plan), "multi_label": entrant.is_multiple}
@@ -165,7 +163,10 @@ class Contest:
         ]
         assert parts[0] is not None
         plan = network_plan(
-            name, self.options, self.task, Supply(int(train.sum()), scene.sizes(0).inputs)
+            name,
+            self.options,
+            self.task,
+            Supply(int(train.sum()), scene.sizes(0).inputs * (encoding.kinds is not None)),
         )
         learned = learn_classes(_design(name), plan, scene, parts[0], parts[1], self.progress)
         return Entrant(name, encoding, scene, learned, columns, train, is_multiple, {})

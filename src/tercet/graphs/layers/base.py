@@ -17,6 +17,7 @@ class Layer(nn.Module):
     """
 
     hops = 1
+    bias: nn.Parameter
 
     def forward(
         self,

@@ -4,21 +4,22 @@ from torch import Tensor, nn
 from tercet.graphs.inputs import Edges, Rows, project
 from tercet.graphs.layers.base import RelationalLayer, equal_part, matrix, zeros
 from tercet.graphs.layers.gat import LEAK, head_scores
+from tercet.graphs.shaping import averaging_by_kind, inverse
 from tercet.kernels.attention import edge_softmax
 from tercet.kernels.graph import Graph
 from tercet.kernels.messages import aggregate, require_kinds
 from tercet.kernels.rows import take_rows
-
-_HIDDEN_LOGIT = -1e6
 
 
 class RelationalGAT(RelationalLayer):
     """h'(v) = B h(v) + sum(softmax(leaky_relu(a . [W h(v), W h(u)] + c_r)) f_r * W h(u))
 
     GAT with relations, after Busbridge et al. 2019. The sum and the softmax run over all the edges
-    (u, r) into v. A relation has a logit c_r for each head and a diagonal f_r. An edge of weight
-    zero is hidden, and other weights are ignored.
+    (u, r) into v. A relation has a logit c_r for each head and a diagonal f_r. An edge's share is
+    also in proportion to its weight in R-GCN, so that a common relation cannot drown a rare one.
     """
+
+    prepare = staticmethod(averaging_by_kind)
 
     def __init__(self, inputs: int, outputs: int, relations: int, heads: int = 1) -> None:
         super().__init__()
@@ -43,7 +44,10 @@ class RelationalGAT(RelationalLayer):
     def shares(self, values: Tensor, graph: Graph) -> Tensor:
         require_kinds(graph, len(self.logits))
         assert graph.kinds is not None
-        is_shown = graph.weights[:, None] != 0
-        logits = take_rows(self.logits, graph.kinds.long()).where(is_shown, _HIDDEN_LOGIT)
-        scores = head_scores(values, self.source, self.target)
-        return edge_softmax(graph, *scores, logits, LEAK) * is_shown
+        scores, logits = (
+            head_scores(values, self.source, self.target),
+            take_rows(self.logits, graph.kinds.long()),
+        )
+        shares = edge_softmax(graph, *scores, logits, LEAK) * graph.weights[:, None]
+        totals = aggregate(graph.weighted(shares), shares.new_ones(graph.columns, shares.shape[1]))
+        return shares * take_rows(inverse(totals), graph.targets.long())

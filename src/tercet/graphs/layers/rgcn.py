@@ -4,10 +4,10 @@ from torch import Tensor, nn
 from tercet.errors import SettingError
 from tercet.graphs.inputs import Rows, project
 from tercet.graphs.layers.base import RelationalLayer, matrix, side_by_side, zeros
-from tercet.graphs.shaping import inverse
+from tercet.graphs.shaping import averaging_by_kind
 from tercet.kernels.graph import Graph
 from tercet.kernels.messages import aggregate, require_kinds
-from tercet.kernels.relational import relational_aggregate, run_totals
+from tercet.kernels.relational import relational_aggregate
 from tercet.kernels.rows import take_rows
 
 
@@ -18,6 +18,8 @@ class RGCN(RelationalLayer):
     `diagonal`, it is one shared matrix and then a diagonal one: the paper's blocks, of size one.
     An edge of weight zero is hidden.
     """
+
+    prepare = staticmethod(averaging_by_kind)
 
     def __init__(
         self,
@@ -35,11 +37,6 @@ class RGCN(RelationalLayer):
         self.own, self.bias = matrix(inputs, outputs), zeros(outputs)
         self.mixes = nn.Parameter(torch.randn(relations, bases) / bases**0.5) if bases else None
         self.factors = nn.Parameter(torch.randn(relations, outputs)) if diagonal else None
-
-    @staticmethod
-    def prepare(graph: Graph) -> Graph:
-        require_kinds(graph, 2**31)
-        return graph.weighted(graph.weights * inverse(run_totals(graph)))
 
     def propagate(self, x: Rows, graph: Graph) -> Tensor:
         return self.messages(x, graph).add_(project(x, self.own)).add_(self.bias)

@@ -21,9 +21,9 @@ class ShallowPlan:
     length: int = 80
     window: int = 10
     negatives: int = 5
-    p: float = 1.0
+    p: float = 0.5
     q: float = 0.5
-    learning_rate: float = 0.05
+    learning_rate: float = 0.25
     seed: int = 0
 
     def __post_init__(self) -> None:

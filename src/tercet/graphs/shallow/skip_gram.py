@@ -1,7 +1,7 @@
 """DeepWalk and node2vec: skip-gram with negative sampling, on walks that are made batch by batch.
 
 Every batch has the same pairs of places: each place of a walk with those in its window, and with
-some negatives that the whole walk shares. So the pairs are one fixed graph, and the scores are the
+some negatives that it shares with others. So the pairs are one fixed graph, and the scores are the
 dot products along its edges. A pair's weight is how often word2vec would draw it.
 """
 
@@ -25,7 +25,9 @@ from tercet.training.modules import seeded
 from tercet.training.optimiser import RowOptimiser
 from tercet.training.tables import RowTable
 
-_SHARED_NEGATIVES = 12
+_NEGATIVES_A_PLACE = 10
+# Adagrad starts from this sum of squares: a rare node moves as under SGD, and a hub is damped.
+_FIRST_SQUARES = 50.0
 _PLACES_A_BATCH, _FEWEST_STEPS = 2560, 500
 _NOISE_POWER = 0.75
 
@@ -57,50 +59,47 @@ class SkipGram:
     def loss(self, places: Tensor) -> Tensor:
         is_there = places != STOPPED
         weights = self._weights if is_there.all() else self._weighed(is_there)
-        draws = torch.rand(
-            self._size * _SHARED_NEGATIVES, dtype=torch.float64, device=places.device
-        )
+        draws = torch.rand(len(places), dtype=torch.float64, device=places.device)
         negatives = torch.searchsorted(self._noise_sums[:-1], draws, right=True)
         places = places.clamp(min=0)
-        scores = edge_dots(
-            self._pairs, self.contexts[torch.cat([places, negatives])], self.nodes[places]
-        )
-        return logistic_loss(scores[:, 0], self._labels, weights)
+        contexts = self.contexts[torch.cat([places, negatives])]
+        scores = edge_dots(self._pairs, contexts, self.nodes[places])[:, 0]
+        # The offset spares the vectors a common direction that only says how rare true pairs are.
+        return logistic_loss(scores - math.log(self._plan.negatives), self._labels, weights)
 
     def _weighed(self, is_there: Tensor) -> Tensor:
         """A place's negatives together weigh `negatives` times as much as its true pairs."""
-        pairs, there = self._pairs, pad(is_there, (0, self._size * _SHARED_NEGATIVES)).float()
+        pairs, there = self._pairs, pad(is_there, (0, len(is_there))).float()
         true = pairs.weights * there[pairs.sources] * there[pairs.targets]
         totals = aggregate(pairs.weighted(true), there[:, None])[pairs.targets, 0]
-        return true + (1 - self._labels) * totals * (self._plan.negatives / _SHARED_NEGATIVES)
+        return true + (1 - self._labels) * totals * (self._plan.negatives / _NEGATIVES_A_PLACE)
 
 
 def _pairs(walks: int, plan: ShallowPlan) -> Graph:
     """To each place of the walks: from those near it, and from negatives, numbered after them."""
-    steps, count = torch.arange(plan.length), walks * plan.length
+    count, extra = walks * plan.length, (0, _NEGATIVES_A_PLACE)
     gaps = torch.cat([torch.arange(-plan.window, 0), torch.arange(1, plan.window + 1)])
     places = torch.arange(count)[:, None]
-    negatives = count + places // plan.length * _SHARED_NEGATIVES + torch.arange(_SHARED_NEGATIVES)
-    sources = torch.cat([places + gaps, negatives], 1)
-    nearby = steps.repeat(walks)[:, None] + gaps
-    is_pair = pad((nearby >= 0) & (nearby < plan.length), (0, _SHARED_NEGATIVES), value=True)
-    weights = pad(1 - (gaps.abs() - 1) / plan.window, (0, _SHARED_NEGATIVES)).expand_as(sources)
-    counts = count + walks * _SHARED_NEGATIVES, count
-    return Graph.joining(
-        sources[is_pair], places.expand_as(sources)[is_pair], counts, weights[is_pair]
-    )
+    negatives = count + (places + torch.arange(_NEGATIVES_A_PLACE)) % count
+    sources, nearby = torch.cat([places + gaps, negatives], 1), places % plan.length + gaps
+    is_pair = pad((nearby >= 0) & (nearby < plan.length), extra, value=True)
+    weights = pad(1 - (gaps.abs() - 1) / plan.window, extra).expand_as(sources)
+    ends = sources[is_pair], places.expand_as(sources)[is_pair]
+    return Graph.joining(*ends, (2 * count, count), weights[is_pair])
 
 
 def node2vec(
     graph: Graph, is_directed: bool, plan: ShallowPlan, progress: bool | None
 ) -> Embedding:
-    """Grover and Leskovec 2016."""
+    """Grover and Leskovec 2016. A vector is a node's two roles summed, which halves their noise."""
     device = graph.offsets.device
     require_memory(4 * 5 * graph.rows * plan.dim, device, "Lower --dim")
     with seeded(plan.seed, device):
         objective = SkipGram(graph, plan)
         tables = objective.nodes, objective.contexts
         optimiser = RowOptimiser("row-adagrad", tables, [plan.learning_rate] * 2)
+        for squares in optimiser.states:
+            squares.fill_(_FIRST_SQUARES)
         fit(objective, Course(optimiser), plan.walks, decay=True, progress=progress)
     nodes, contexts = (table.values for table in tables)
     # A score is the log of how much more often two nodes meet than chance has it. With the logs
@@ -108,7 +107,9 @@ def node2vec(
     logs = [v.clamp(min=1e-30).log().float()[:, None] for v in (strengths(graph), objective.noise)]
     ones = torch.ones_like(logs[0])
     return Embedding(
-        nodes, torch.cat([nodes, logs[0], ones], 1), torch.cat([contexts, ones, logs[1]], 1)
+        nodes + contexts,
+        torch.cat([nodes, logs[0], ones], 1),
+        torch.cat([contexts, ones, logs[1]], 1),
     )
 
 

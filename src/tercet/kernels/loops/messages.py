@@ -21,7 +21,7 @@ from tercet.kernels.loops.lanes import (
 from tercet.kernels.loops.rows import positions_by_row
 
 # A source's row is asked for so many edges before it is needed.
-_AHEAD = 12
+_AHEAD = 32
 # A node costs about as much as so many edges.
 _NODE_COST = 4
 
@@ -60,13 +60,18 @@ def edges_of(offsets: Array, node: int) -> Any:
 
 @helper
 def _sum_block(zero: Any, count: int, node: int, head: int, column: int, arrays: Any) -> int:
-    offsets, sources, weights, kinds, factors, x, sums = arrays
+    offsets, sources, weights, order, kinds, factors, x, sums = arrays
     running, slot = zero, np.uint64(head)
-    if len(factors):
+    if len(factors) or len(order):
         for edge in edges_of(offsets, node):
             fetch_ahead(zero, x, sources, edge, column)
-            factor = load(zero, factors, kinds[edge], column, count) * weights[edge, slot]
-            running = running + load(zero, x, sources[edge], column, count) * factor
+            message, row = load(zero, x, sources[edge], column, count), edge
+            if len(factors):
+                message = message * load(zero, factors, kinds[edge], column, count)
+            if len(order):
+                fetch_ahead(zeros(NARROW), weights, order, edge, head)
+                row = np.uint64(order[edge])
+            running = running + message * weights[row, slot]
     else:
         for edge in edges_of(offsets, node):
             fetch_ahead(zero, x, sources, edge, column)
@@ -81,14 +86,18 @@ def sums(
     offsets: Array,
     sources: Array,
     weights: Array,
+    order: Array,
     kinds: Array,
     factors: Array,
     x: Array,
     out: Array,
 ) -> None:
-    """Each column of `weights` serves an equal part of a row. `factors` may have no rows."""
+    """Each column of `weights` serves an equal part of a row.
+
+    `order` gives each edge's row of `weights`. It and `factors` may be empty.
+    """
     for thread in prange(threads):
-        arrays = offsets, sources, weights, kinds, factors, x, out
+        arrays = offsets, sources, weights, order, kinds, factors, x, out
         size = x.shape[1] // weights.shape[1]
         first, stop = first_node(offsets, thread, threads), first_node(offsets, thread + 1, threads)
         for node in range(first, stop):
