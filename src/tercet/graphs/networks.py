@@ -28,6 +28,10 @@ class Network(nn.Module):
         return sum(layer.hops for layer in self.stack)
 
     @property
+    def is_local(self) -> bool:
+        return all(layer.is_local for layer in self.stack)
+
+    @property
     def last(self) -> Layer:
         return self.stack[-1]
 

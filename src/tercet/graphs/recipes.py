@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+from tercet.graphs.plans import Plan
+
 Recipe = dict[str, Any]
 
 
@@ -29,13 +31,19 @@ _BY_TASK: dict[str, Recipe] = {
     },
 }
 _FOR_VECTORS: Recipe = {"dim": 256, "dropout": 0.2, "weight_decay": 1e-4}
+_USUAL_DEPTH = 5
 _BY_SAMPLER: dict[str, Recipe] = {"control-variates": {"fanout": 2}}
 
 
-def recipe_for(method: str, task: str, sampler: str, supply: Supply) -> Recipe:
+def recipe_for(method: str, task: str, given: Recipe, supply: Supply) -> Recipe:
     """The method "vectors" is the classifier of a shallow method's vectors."""
     own = _for_nodes(method, supply) if task == "nodes" else {}
-    return _BY_TASK[task] | own | _BY_SAMPLER.get(sampler, {})
+    recipe = _BY_TASK[task] | own | _BY_SAMPLER.get(given.get("sampler", ""), {})
+    if (slowing := given.get("layers", 0) / _USUAL_DEPTH) > 1:
+        # A change in the weights acts once at each step, and a gain takes longer to show.
+        rate, patience = (recipe.get(name, getattr(Plan, name)) for name in ("learning_rate", "patience"))
+        recipe |= {"learning_rate": rate / slowing, "patience": round(patience * slowing)}
+    return recipe
 
 
 def _for_nodes(method: str, supply: Supply) -> Recipe:

@@ -12,6 +12,7 @@ from tercet.graphs.inputs import Rows, rows_at
 from tercet.graphs.networks import GraphNetwork, Network
 from tercet.graphs.plans import Design, Plan, Sizes
 from tercet.graphs.samplers import SAMPLERS
+from tercet.graphs.shaping import places_among
 from tercet.kernels.graph import Graph
 from tercet.training.devices import require_memory
 
@@ -72,7 +73,7 @@ def runner_of(network: Network | GraphNetwork, plan: Plan, scene: Scene) -> Runn
 
 class NodeRunner:
     def __init__(self, network: Network, plan: Plan, scene: Scene) -> None:
-        self.network, self._scene = network, scene
+        self.network = network
         self._size = scene.graph.rows if plan.sampler == "full" else plan.batch_size
         self._sampler = SAMPLERS[plan.sampler](network, scene.x, scene.graph, plan)
 
@@ -90,8 +91,7 @@ class NodeRunner:
     @torch.no_grad()
     def outputs(self, items: Tensor) -> Tensor:
         _set_training(self.network, False)
-        out: Tensor = self.network(self._scene.x, self._scene.graph)
-        return out[items]
+        return self._sampler.exact(items)
 
 
 class GraphRunner:
@@ -134,8 +134,7 @@ def part_of(scene: Scene, items: Tensor) -> tuple[Rows, Graph, Graph]:
     sets = scene.sets.rows_at(items)
     nodes = sets.sources.long()
     edges, offsets = scene.graph.edges_into(nodes)
-    known, places = nodes.sort()
-    sources = places[torch.searchsorted(known, scene.graph.sources[edges].long())]
+    sources = places_among(nodes, scene.graph.sources[edges])
     members = torch.arange(len(nodes), dtype=torch.int32, device=nodes.device)
     graph = scene.graph.taking(edges, offsets, sources, len(nodes))
     return rows_at(scene.x, nodes), graph, Graph(sets.offsets, members, len(nodes), sets.weights)

@@ -4,44 +4,63 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
 
 from tercet.graphs.inputs import Rows, count_rows, rows_at
 from tercet.graphs.networks import Network
 from tercet.graphs.plans import Plan
-from tercet.graphs.shaping import keeping
+from tercet.graphs.shaping import keeping, places_among
 from tercet.kernels.graph import Graph, offsets_of
 from tercet.kernels.messages import aggregate
 from tercet.kernels.rows import take_rows
 
+# A part of the graph that is larger than this is not worth a copy.
+_LARGEST_FIELD = 0.9
+
 
 class FullBatch:
+    """Exact. Nodes that are asked for again run on just the part of the graph that they hear."""
+
     def __init__(self, network: Network, x: Rows, graph: Graph, plan: Plan) -> None:
         self.network, self.x, self.graph, self.plan = network, x, network.ready(graph), plan
+        self._fields = WeakIdKeyDictionary()
 
     def outputs(self, nodes: Tensor) -> Tensor:
         """Of distinct nodes."""
-        return take_rows(self.network(self.x, self.graph), nodes)
+        return self.exact(nodes)
+
+    def exact(self, nodes: Tensor) -> Tensor:
+        if nodes not in self._fields or not self.network.is_local:
+            self._fields[nodes] = None
+        elif self._fields[nodes] is None:
+            reached, part = self.field(nodes, len(self.graph.sources))
+            is_small = len(reached) <= _LARGEST_FIELD * self.graph.rows
+            self._fields[nodes] = (rows_at(self.x, reached), part) if is_small else ()
+        if field := self._fields[nodes]:
+            return self.network.forward(*field)[: len(nodes)]
+        return take_rows(self.network.forward(self.x, self.graph), nodes)
+
+    def field(self, nodes: Tensor, fanout: int) -> tuple[Tensor, Graph]:
+        """The nodes that these hear, themselves first, by at most `fanout` edges into each."""
+        reached, frontier, found = nodes, nodes, []
+        for _ in range(self.network.hops):
+            found.append(sample_edges(self.graph, frontier, fanout))
+            ends = self.graph.sources[found[-1][0]].long().unique()
+            frontier = ends[~torch.isin(ends, reached, assume_unique=True)]
+            reached = torch.cat([reached, frontier])
+        found.append((frontier[:0], torch.zeros_like(frontier), frontier[:0].float()))
+        edges, counts, scales = map(torch.cat, zip(*found, strict=True))
+        sources = places_among(reached, self.graph.sources[edges])
+        part = self.graph.taking(edges, offsets_of(counts), sources, len(reached))
+        return reached, part.weighted(part.weights * scales)
 
 
 class Neighbours(FullBatch):
     """GraphSAGE's way: at most `fanout` edges into each node, hop by hop."""
 
     def outputs(self, nodes: Tensor) -> Tensor:
-        reached, frontier, found = nodes, nodes, []
-        for _ in range(self.network.hops):
-            found.append(sample_edges(self.graph, frontier, self.plan.fanout))
-            ends = self.graph.sources[found[-1][0]].long().unique()
-            frontier = ends[~torch.isin(ends, reached, assume_unique=True)]
-            reached = torch.cat([reached, frontier])
-        found.append(
-            (frontier[:0], torch.zeros_like(frontier), torch.ones_like(frontier[:0]).float())
-        )
-        edges, counts, scales = map(torch.cat, zip(*found, strict=True))
-        known, places = reached.sort()
-        sources = places[torch.searchsorted(known, self.graph.sources[edges].long())]
-        part = self.graph.taking(edges, offsets_of(counts), sources, len(reached))
-        out: Tensor = self.network(rows_at(self.x, reached), part.weighted(part.weights * scales))
-        return out[: len(nodes)]
+        reached, part = self.field(nodes, self.plan.fanout)
+        return self.network.forward(rows_at(self.x, reached), part)[: len(nodes)]
 
 
 class FastGCN(FullBatch):

@@ -42,6 +42,12 @@ def keeping(graph: Graph, is_kept: Tensor) -> Graph:
     return graph.taking(edges, offsets, graph.sources[edges], graph.columns)
 
 
+def places_among(nodes: Tensor, wanted: Tensor) -> Tensor:
+    """Where each of the `wanted` is among some distinct nodes."""
+    known, places = nodes.sort()
+    return places[torch.searchsorted(known, wanted.long())]
+
+
 def without_loops(graph: Graph) -> Graph:
     is_loop = graph.sources == graph.targets
     return keeping(graph, ~is_loop) if is_loop.any() else graph

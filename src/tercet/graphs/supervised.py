@@ -59,7 +59,7 @@ def verdicts(chances: Tensor, threshold: float | None) -> Tensor:
 def _loss(logits: Tensor, marks: Tensor, is_multiple: bool) -> Tensor:
     if is_multiple:
         return binary_cross_entropy_with_logits(logits, marks.float(), reduction="sum") / len(marks)
-    return cross_entropy(logits, marks.float())
+    return cross_entropy(logits, marks.byte().argmax(1))
 
 
 def _micro_f1(found: Tensor, marks: Tensor) -> float:

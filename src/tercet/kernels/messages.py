@@ -27,8 +27,14 @@ def aggregate(graph: Graph, x: Tensor, factors: Tensor | None = None) -> Tensor:
     With weights [edges, heads], each head weighs an equal part of a row.
     """
     _require_rows(x, graph.columns)
+    if len(graph.weights) != len(graph.sources) or x.shape[1] % graph.weights.shape[1:].numel():
+        raise DataError(
+            "Give each edge a weight, or one for each of some heads that part x evenly."
+        )
     if factors is not None:
         require_kinds(graph, len(factors))
+        if factors.shape[1:] != x.shape[1:]:
+            raise DataError("The factors must be as wide as x.")
     return _Aggregate.of(graph, x, graph.weights, factors)
 
 

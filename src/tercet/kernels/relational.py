@@ -65,7 +65,7 @@ def _blocks(graph: Graph) -> list[_Block]:
     assert graph.kinds is not None
     runs, blocks = graph.structural(_runs)[0], []
     every_run = torch.arange(runs.rows, device=graph.offsets.device)
-    for some in every_run.split(max(graph.rows, _RUNS_A_BLOCK)):
+    for some in every_run.split(max(graph.rows, _RUNS_A_BLOCK)) if runs.rows else ():
         listed = runs.rows_at(some)
         edges, firsts = listed.sources, listed.sources[listed.offsets[:-1]]
         gathering = Graph(listed.offsets, graph.sources[edges], graph.columns, listed.weights)

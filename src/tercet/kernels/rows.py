@@ -48,6 +48,6 @@ class _TakeRows(Differentiable):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         sums = gradient.new_empty(ctx.shape)
-        values = gradient.contiguous().view(len(gradient), -1)
+        values = gradient.contiguous().view(len(gradient), ctx.shape[1:].numel())
         loops.rows.sum_by_row(values, ctx.index, sums.view(len(sums), -1))
         return sums, None

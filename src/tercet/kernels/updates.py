@@ -27,6 +27,8 @@ def update_rows(
     bounds: Sequence[Bounds],
     ids: Tensor,
     gradients: Sequence[Tensor],
+    *,
+    is_every_row: bool = False,
 ) -> None:
     """Move the rows `ids` of a 2-D table in place, then put them back within `bounds`.
 
@@ -39,7 +41,7 @@ def update_rows(
     first, *others = gradients
     more = torch.cat(others) if len(others) > 1 else gradients[-1]
     limits = np.array(bounds, np.float32).reshape(-1, len(Bounds._fields))
-    arrays = *distinct(ids), first.contiguous(), more.contiguous()
+    arrays = *((ids, ids) if is_every_row else distinct(ids)), first.contiguous(), more.contiguous()
     loops.updates.update(int(rule), float(rate), table, state, limits, *arrays)
 
 

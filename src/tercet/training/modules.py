@@ -13,6 +13,8 @@ from tercet.training.tables import RowTable
 class ParameterTable(RowTable):
     """A module's parameter, of which every row moves at every step."""
 
+    is_dense = True
+
     def __init__(self, parameter: nn.Parameter, weight_decay: float = 0) -> None:
         super().__init__(parameter.data.view(-1, parameter.shape[-1]))
         self._parameter, self._weight_decay = parameter, weight_decay

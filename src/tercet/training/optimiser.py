@@ -36,6 +36,5 @@ class RowOptimiser:
             if lookups := table.take_gradients():
                 ids, gradients = zip(*lookups, strict=True)
                 flat, step_rate = table.values.flatten(1), rate * rate_factor
-                update_rows(
-                    self._rule, step_rate, flat, state, table.bounds, torch.cat(ids), gradients
-                )
+                moved = flat, state, table.bounds, torch.cat(ids), gradients
+                update_rows(self._rule, step_rate, *moved, is_every_row=table.is_dense)

@@ -12,8 +12,11 @@ class RowTable:
     """A table whose lookups are the leaves of autograd, so no gradient is as large as the table.
 
     `bounds` holds one constraint for each equal part of a row, restored after every step.
-    `moving`, if it is set, marks the only rows that learn.
+    `moving`, if it is set, marks the only rows that learn. A table that `is_dense` has one gradient
+    for each row, in order.
     """
+
+    is_dense = False
 
     def __init__(self, values: Tensor, bounds: Sequence[Bounds] = ()) -> None:
         self.values = values

@@ -68,13 +68,12 @@ def require_effect(options: Options, methods: Sequence[str], task: Task) -> None
 def network_plan(method: str, options: Options, task: Task, supply: Supply) -> Plan:
     """That of a shallow method is for the classifier of its vectors."""
     if method in SHALLOW:
-        return Plan(**recipe_for("vectors", task, "full", supply), seed=options.get("seed", 0))
+        return Plan(**recipe_for("vectors", task, {}, supply), seed=options.get("seed", 0))
     used = _used(method, options, task)
     given = {name: value for name, value in options.items() if name in used}
-    sampler = given.get("sampler", "full")
     # A given number of epochs is run in full.
     patience = {"patience": given["epochs"]} if "epochs" in given else {}
-    return Plan(**recipe_for(method, task, sampler, supply) | patience | given)
+    return Plan(**recipe_for(method, task, given, supply) | patience | given)
 
 
 def shallow_plan(method: str, options: Options) -> ShallowPlan:

@@ -84,11 +84,10 @@ def open_text(path: Path, encoding: str, separator: str | None, fewest: int) -> 
     is_csv = ".csv" in (suffix.lower() for suffix in path.suffixes)
     if fewest == 1:
         return Text(path, encoding, "," if is_csv else "\t")
-    fits = {mark: _fit(Text(path, encoding, mark)) for mark in SEPARATORS}
     # Labels hold commas and spaces all the time, and tabs next to never.
-    if fits["\t"].share >= 0.5:
+    if _fit(Text(path, encoding)).share >= 0.5:
         return Text(path, encoding)
-    best = _best_marks(fits, is_csv)
+    best = _best_marks({mark: _fit(Text(path, encoding, mark)) for mark in SEPARATORS}, is_csv)
     if not best:
         raise _too_narrow(Text(path, encoding))
     if len(best) > 1:

@@ -75,9 +75,7 @@ class Table(NamedTuple):
 
 def read_table(source: Any, known: pa.Array, encoding: str, kind: str = "node") -> Table:
     """Of a file, a DataFrame, a mapping, pairs, or an array whose place i is for the key i."""
-    cells = without_comments(
-        Reader(encoding=encoding).cells(_tabular(source), 1 + (kind != "list")).without_empty_rows()
-    )
+    cells = _cells(_tabular(source), Reader(encoding=encoding), may_be_list=kind == "list")
     if not cells:
         raise DataError(f"{cells.source} has no rows.")
     first = cells.names or cells.row(0)
@@ -111,6 +109,17 @@ def numbers_of(column: Column) -> NDArray[np.float64]:
 
 def as_array(values: Any) -> Any:
     return values.numpy(force=True) if hasattr(values, "numpy") else np.asarray(values)
+
+
+def _cells(source: Any, reader: Reader, *, may_be_list: bool) -> Cells:
+    cells = reader.cells(source, 2 - may_be_list).without_empty_rows()
+    if cells and len(cells.columns) == 1 and cells.is_typed:
+        # A list has no separator, so a mark in most rows makes it a table.
+        marked = pc.match_substring_regex(cells.columns[0].labels, "[\t,;|]")
+        cells = (
+            reader.cells(source).without_empty_rows() if pc.mean(marked).as_py() > 0.5 else cells
+        )
+    return without_comments(cells)
 
 
 def _tabular(source: Any) -> Any:

@@ -12,11 +12,11 @@ from tercet.kernels.graph import Graph
 class Layer(nn.Module):
     """Subclasses write `propagate`, and `prepare` if they change the graph. None activates.
 
-    Messages flow from `edge_index[0]` to `edge_index[1]`. A result depends on nodes up to `hops`
-    edges away.
+    Messages flow from `edge_index[0]` to `edge_index[1]`. If it `is_local`, a node's result depends
+    only on those up to `hops` edges away.
     """
 
-    hops = 1
+    hops, is_local = 1, True
     bias: nn.Parameter
 
     def forward(

@@ -1,3 +1,5 @@
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
@@ -13,7 +15,7 @@ class Gated(Layer):
     """h'(v) = GRU(h(v), W sum(h(u) for u in N(v))), `steps` times with the same weights
 
     Li et al. 2016. Dense inputs are padded with zeros to `width`. The GRU starts by passing its
-    messages on, so that a signal and its gradient last through many steps.
+    messages on and keeping 1 / `steps` of its state, so that a signal lasts through every step.
     """
 
     def __init__(self, width: int, steps: int) -> None:
@@ -22,8 +24,9 @@ class Gated(Layer):
         self.weight = nn.Parameter(torch.eye(width))
         with torch.no_grad():
             for parameter in self.cell.parameters():
-                parameter *= 0.1
+                parameter *= 0.2 / steps * (parameter.ndim == 2)
             self.cell.weight_ih[2 * width :] += torch.eye(width)
+            self.cell.bias_ih[width : 2 * width] = -math.log(max(steps - 1, 1))
 
     def propagate(self, x: Rows, graph: Graph) -> Tensor:
         if isinstance(x, Graph) or x.shape[1] > len(self.weight):

@@ -21,6 +21,8 @@ class Spectral(Layer):
     function of the eigenvalue, and carries over to another graph. Edges count in both directions.
     """
 
+    is_local = False
+
     def __init__(
         self, inputs: int, outputs: int, knots: int = 3, frequencies: int | None = None
     ) -> None:

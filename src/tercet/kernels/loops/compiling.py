@@ -64,7 +64,10 @@ def parallel_loop(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _as_array(argument: Any) -> Any:
-    return argument.numpy(force=True) if isinstance(argument, torch.Tensor) else argument
+    if not isinstance(argument, torch.Tensor):
+        return argument
+    # Forcing takes twice as long.
+    return argument.numpy(force=argument.requires_grad or not argument.is_cpu)
 
 
 def _follow_torch_threads() -> int:
