@@ -108,7 +108,10 @@ def alignment(shelf: Shelf) -> None:
 
 def duplicates(shelf: Shelf) -> None:
     """A hundred entities get a twin. Each of their facts goes to the one, the other or both."""
-    print_heading("Planted duplicates", ("Graph", "Planted pairs among the first 100", "Seconds"))
+    print_heading(
+        "Planted duplicates",
+        ("Graph", "Planted pairs in the first 100", "In the first 1,000", "Seconds"),
+    )
     for name in ("codex-s", "fb15k-237", "wn18rr"):
         facts, random = tercet.read(shelf.split(name, "train")).to_frame(), np.random.default_rng(0)
         degrees = pd.concat([facts["head"], facts["tail"]]).value_counts().sort_index()
@@ -118,8 +121,8 @@ def duplicates(shelf: Shelf) -> None:
             copies = facts[fates > 0].assign(**{end: lambda rows, end=end: rows[end] + " twin"})
             facts = pd.concat([facts[fates != 1], copies], ignore_index=True)
         found = tercet.align(facts, device="cpu")
-        best = found.matches[:100]
-        print_row(name, (best["left"] + " twin" == best["right"]).sum(), seconds([found.training]))
+        is_planted = found.matches["left"] + " twin" == found.matches["right"]
+        print_row(name, is_planted[:100].sum(), is_planted[:1000].sum(), seconds([found.training]))
 
 
 def edges(shelf: Shelf) -> None:

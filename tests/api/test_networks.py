@@ -60,7 +60,10 @@ def test_a_gated_network_carries_a_colour_over_24_steps():
     colours = {chain: "rgbc"[chain % 4] for chain in range(40)}
     given = {"features": {f"{c}.0": colour for c, colour in colours.items()}, "directed": True}
     given |= {"labels": {f"{c}.24": colour for c, colour in colours.items()}, "dim": 16}
-    far, near = (tercet.classify_nodes(edges, "gated", layers=n, epochs=e, **given) for n, e in ((24, 40), (20, 5)))
+    far, near = (
+        tercet.classify_nodes(edges, "gated", layers=n, epochs=e, **given)
+        for n, e in ((24, 40), (20, 5))
+    )
     assert (far.training["test_accuracy"], near.training["test_accuracy"]) == (1, 0.25)
 
 

@@ -25,7 +25,10 @@ LABELS = {"a": "x", "b": "y", "c": "x", "lone": "y"}
 def read(data=EDGES, kinds=None, **given):
     sources = sources_of(data, given)
     return read_node_graph(
-        sources, Reader(), kinds, labelled="labels" in sources or (isinstance(data, Path) and data.is_dir())
+        sources,
+        Reader(),
+        kinds,
+        labelled="labels" in sources or (isinstance(data, Path) and data.is_dir()),
     )
 
 

@@ -51,7 +51,14 @@ def test_a_batch_is_encoded_as_if_its_facts_were_not_there(name, options, monkey
 def test_every_model_learns_behind_an_encoder(name):
     encoder = ENCODERS[list(MODELS).index(name) % 2]
     model = tercet.train(
-        team_facts(), name, encoder=encoder, dim=16, epochs=15, learning_rate=0.05 if "transe" in name else None, batch_size=64, device="cpu"
+        team_facts(),
+        name,
+        encoder=encoder,
+        dim=16,
+        epochs=15,
+        learning_rate=0.05 if "transe" in name else None,
+        batch_size=64,
+        device="cpu",
     )
     assert model.training["valid"]["mrr"] > 0.5
 

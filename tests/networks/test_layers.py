@@ -12,7 +12,6 @@ import tercet
 from tercet import nn
 from tercet.graphs.inputs import dropout
 from tercet.graphs.layers import aggregators, geniepath
-from tercet.training.modules import adam_for
 
 NODES, IN, OUT, KINDS = 14, 5, 6, 3
 

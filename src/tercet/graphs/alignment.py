@@ -5,6 +5,7 @@ themselves and bound to their relations, so that entities with like surroundings
 is a relational graph network with nothing to train, after LightEA (Mao et al. 2022).
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,16 +16,16 @@ from torch.nn.functional import normalize
 from tercet.graphs.nearest import nearest
 from tercet.graphs.shaping import inverse
 from tercet.kernels.graph import Graph
-from tercet.kernels.messages import aggregate, reverse, sum_by_source
+from tercet.kernels.messages import aggregate, sum_by_source
 from tercet.kernels.relational import run_totals
 
 _DIM = 192
 _CANDIDATES = 30
 _SHARPNESS, _BALANCINGS = 25.0, 10
+# Staying unmatched is as good as a match of this cosine.
+_NO_MATCH = 0.3
 _ROUNDS = 4
 _TRUSTED_FROM = 0.5
-# The squared weight of an entity's facts at which their agreement counts for half.
-_DOUBT = 40.0
 
 
 class Matches(NamedTuple):
@@ -109,25 +110,9 @@ def _balanced(scores: Tensor, places: Tensor, count: int) -> Tensor:
     offsets = torch.arange(0, places.numel() + 1, places.shape[1], device=places.device)
     graph = Graph(offsets, places.flatten().int(), count, scores.flatten())
     powers = (_SHARPNESS * scores).exp()
-    unmatched, columns = powers.new_tensor(_SHARPNESS * 0.3).exp(), powers.new_ones(count)
+    unmatched, columns = math.exp(_SHARPNESS * _NO_MATCH), powers.new_ones(count)
     for _ in range(_BALANCINGS):
         rows = 1 / ((powers * columns[places]).sum(1, keepdim=True) + unmatched)
-        columns = 1 / (sum_by_source(graph, (powers * rows).view(-1, 1))[:, 0] + 1 / unmatched) / 1
+        columns = 1 / (sum_by_source(graph, (powers * rows).view(-1, 1))[:, 0] + 1 / unmatched)
     weights = powers * columns[places]
     return weights / (weights.sum(1, keepdim=True) + unmatched)
-
-
-def likeness_vectors(graph: Graph, kinds: int, seed: int) -> Tensor:
-    """For duplicates within one graph: the cosine of two entities' facts, rare ones weighing more.
-
-    It shrinks where the facts are few and common, which many different entities share.
-    """
-    random, device = torch.Generator().manual_seed(seed), graph.offsets.device
-    own, relations = (
-        torch.randint(2, (count, 4 * _DIM), generator=random).to(device) * 2.0 - 1
-        for count in (graph.rows, kinds)
-    )
-    backward = reverse(graph.weighted(torch.ones_like(graph.weights)))
-    weights = (graph.rows / run_totals(backward)).log()
-    facts = aggregate(reverse(backward.weighted(weights)), own, relations) / own.shape[1] ** 0.5
-    return facts / (facts.square().sum(1, keepdim=True) + _DOUBT).sqrt()

@@ -41,7 +41,9 @@ def recipe_for(method: str, task: str, given: Recipe, supply: Supply) -> Recipe:
     recipe = _BY_TASK[task] | own | _BY_SAMPLER.get(given.get("sampler", ""), {})
     if (slowing := given.get("layers", 0) / _USUAL_DEPTH) > 1:
         # A change in the weights acts once at each step, and a gain takes longer to show.
-        rate, patience = (recipe.get(name, getattr(Plan, name)) for name in ("learning_rate", "patience"))
+        rate, patience = (
+            recipe.get(name, getattr(Plan, name)) for name in ("learning_rate", "patience")
+        )
         recipe |= {"learning_rate": rate / slowing, "patience": round(patience * slowing)}
     return recipe
 
@@ -54,5 +56,7 @@ def _for_nodes(method: str, supply: Supply) -> Recipe:
         recipe = {"dropout": 0.4, "weight_decay": 0.05 / max(supply.labels, 50)}
         return recipe | {"dim": 16} if method == "rgcn" else recipe
     # The fewer labels there are for each feature, the easier they are to memorise.
-    dropout = round(min(max(0.5 + 0.3 * math.log10(supply.features / supply.labels), 0.2), 0.8), 2)
-    return {"dropout": dropout, "weight_decay": 0.5 * dropout / max(supply.labels, 50)}
+    scarcity = supply.features / supply.labels
+    dropout = round(min(max(0.5 + 0.3 * math.log10(scarcity), 0.2), 0.8), 2)
+    restraint = min(max(0.125 * math.sqrt(scarcity), 0.1), 0.8)
+    return {"dropout": dropout, "weight_decay": restraint / max(supply.labels, 50)}

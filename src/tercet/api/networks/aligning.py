@@ -16,8 +16,9 @@ from tercet.data.pairs import read_pairs
 from tercet.data.reading import Reader, Source
 from tercet.data.vocabulary import Ids, Vocabulary
 from tercet.errors import DataError, SettingError
-from tercet.graphs.alignment import Aligner, Matches, likeness_vectors, with_spelling
-from tercet.graphs.nearest import nearest, require_few_pairs
+from tercet.graphs.alignment import Aligner, Matches
+from tercet.graphs.duplicates import find_duplicates
+from tercet.graphs.nearest import require_few_pairs
 from tercet.kernels.graph import Graph
 from tercet.training.devices import choose_device, require_memory
 from tercet.training.options import checked_number
@@ -25,7 +26,6 @@ from tercet.training.options import checked_number
 _HOLDOUT, _FEWEST_PAIRS_TO_SPLIT = 0.1, 50
 _SPELLING_DIM = 512
 _BYTES_AN_ENTITY = 20_000
-_TWINS_AN_ENTITY = 3
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -75,9 +75,7 @@ def align(
     graph, kinds = _joined(graphs, place)
     letters = _spelling([g.entities for g in graphs]).to(place) if spelling else None
     if right is None:
-        found, scores = _duplicates(
-            graph, with_spelling(likeness_vectors(graph, kinds, seed), letters)
-        )
+        found, scores = find_duplicates(graph, kinds, letters, seed)
         record = {}
     else:
         given, tested = (
@@ -146,21 +144,6 @@ def _figures(matches: Matches, pairs: Ids, name: str, unseen: int) -> dict[str, 
     ranks = (rivals > own).sum(1) + ((rivals == own).sum(1) + 1) / 2
     hits = {f"hits_at_{k}": float((ranks <= k).sum() / count) for k in (1, 10)}
     return {name: {"pairs": count, **hits, "mrr": float((1 / ranks).sum() / count)}}
-
-
-def _duplicates(graph: Graph, vectors: Tensor) -> tuple[Tensor, Tensor]:
-    def itself(some: Tensor) -> tuple[Tensor, Tensor]:
-        return torch.arange(len(some), device=some.device), some
-
-    scores, others = nearest(vectors, vectors, _TWINS_AN_ENTITY, itself)
-    own = torch.arange(graph.rows, device=others.device)[:, None]
-    keys, places = (own.minimum(others) * graph.rows + own.maximum(others)).unique(
-        return_inverse=True
-    )
-    best = scores.new_zeros(len(keys)).scatter_reduce_(
-        0, places.flatten(), scores.flatten(), "amax"
-    )
-    return torch.stack([keys // graph.rows, keys % graph.rows], 1)[best > 0], best[best > 0]
 
 
 def _spelling(vocabularies: list[Vocabulary]) -> Tensor:

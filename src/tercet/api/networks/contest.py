@@ -200,7 +200,13 @@ def encoding_for(name: str, data: NodeGraph, is_directed: bool, has_indicators: 
     relations = data.relations if DESIGNS[name].is_relational else None
     if data.features:
         return Encoding(is_directed, data.features.kinds, relations=relations)
-    return Encoding(is_directed, None, True, has_indicators, relations)
+    return Encoding(
+        is_directed,
+        None,
+        True,
+        relations,
+        nodes=data.nodes if has_indicators and name != "mlp" else None,
+    )
 
 
 def _design(name: str) -> Design:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from tercet.api.networks.edges import plain_graph, relational_graph, sets_graph
@@ -25,20 +26,21 @@ logger = logging.getLogger(__name__)
 
 # Above this share of non-zeros, dense products are the faster.
 _DENSE_FROM = 0.15
+# Every node trains the weights of the structure, which would else outrun those of the indicators.
+_WEIGHT_BESIDE_INDICATORS = 0.05
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """A network's rows come from the nodes' features, their structure and their indicators.
+    """A network's rows come from the nodes' features, their structure, and which of `nodes` it is.
 
     `kinds` is None if it takes no features. `relations` is None if it does not tell them apart.
-    A shallow method's classifier takes the `vectors` of the `nodes` that it knows instead.
+    A shallow method's classifier takes the `vectors` of those `nodes` instead.
     """
 
     is_directed: bool = False
     kinds: Kinds | None = None
     has_structure: bool = False
-    has_indicators: bool = False
     relations: Vocabulary | None = None
     scaling: Scaling | None = None
     nodes: Vocabulary | None = None
@@ -81,16 +83,19 @@ class Encoding:
                         data.edges[:, end], relations, len(data.nodes), f"{role} of: "
                     )
                 )
-        if self.has_indicators:
-            count = len(data.nodes)
-            parts.append(
-                Features.of_terms(np.arange(count), Column.of(data.nodes.labels), count, "node: ")
-            )
         return Features.joined(parts)
 
     def _scene(self, data: NodeGraph, features: Features, device: torch.device) -> Scene:
         assert self.scaling is not None
-        x = _rows(self.scaling.applied(features)).to(device)
+        matrix = self.scaling.applied(features)
+        if self.nodes is not None:
+            known = np.flatnonzero((ids := self.nodes.ids_of(data.nodes.labels)) >= 0)
+            shape = len(ids), len(self.nodes)
+            indicators = sparse.csr_array((np.ones(len(known)), (known, ids[known])), shape)
+            matrix = sparse.hstack(
+                [matrix * _WEIGHT_BESIDE_INDICATORS, indicators], "csr", np.float32
+            )
+        x = _rows(matrix).to(device)
         sets = data.graphs and sets_graph(data.graphs, len(data.nodes)).to(device)
         if self.relations is None:
             return Scene(x, plain_graph(data, self.is_directed).to(device), 0, sets)

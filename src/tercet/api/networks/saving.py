@@ -15,7 +15,7 @@ from tercet.graphs.networks import GraphNetwork, Network
 from tercet.graphs.plans import DESIGNS, Plan, Sizes
 from tercet.storage.folder import Contents, damaged, read_folder, write_folder
 
-_FLAGS = ("is_directed", "kinds", "has_structure", "has_indicators")
+_FLAGS = ("is_directed", "kinds", "has_structure")
 
 
 @dataclass(frozen=True)
