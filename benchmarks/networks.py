@@ -138,14 +138,16 @@ def edges(shelf: Shelf) -> None:
 
 
 def encoders(shelf: Shelf) -> None:
-    print_heading("Test MRR on CoDEx-S", ("Model", "MRR", "Seconds"))
-    for model in ("complex", "rgcn", "rgat", "expressgnn"):
-        runs = [shelf.run("codex-s", model, seed=seed) for seed in SEEDS]
-        print_row(
-            model,
-            spread((run.test["mrr"] for run in runs), 1, 3),
-            seconds([run.training for run in runs]),
-        )
+    print_heading("Test MRR on CoDEx-S", ("Model", "Seeds", "MRR", "Seconds"))
+    for model, seeds in (("rgcn", SEEDS), ("rgat", SEEDS), ("expressgnn", SEEDS[:2])):
+        runs = [shelf.run("codex-s", model, seed=seed) for seed in seeds]
+        figure = spread((run.test["mrr"] for run in runs), 1, 3)
+        print_row(model, len(runs), figure, seconds([run.training for run in runs]))
+    folder, settings = shelf.data / "codex-s", runs[0].training["settings"]
+    alike = {name: settings[name] for name in ("learning_rate", "penalty_weight", "batch_size")}
+    models = [tercet.train(folder, "complex", seed=s, device="cpu", **alike) for s in SEEDS[:2]]
+    figure = spread((model.evaluate(folder).mrr for model in models), 1, 3)
+    print_row("complex, same settings", len(models), figure, seconds([m.training for m in models]))
 
 
 PARTS = {part.__name__: part for part in (citations, tasks, alignment, duplicates, edges, encoders)}

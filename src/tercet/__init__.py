@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from tercet.api.model import Model, load
     from tercet.api.networks.aligning import Alignment, align
     from tercet.api.networks.classifying import classify_graphs, classify_nodes
-    from tercet.api.networks.embedding import NodeVectors, embed_nodes, pool_vectors
+    from tercet.api.networks.embedding import NodeVectors, embed_nodes
     from tercet.api.networks.model import NetworkModel, load_network
     from tercet.api.reading import read, sample_graph
     from tercet.api.splitting import split
@@ -71,7 +71,6 @@ __all__ = [
     "load_network",
     "models",
     "nn",
-    "pool_vectors",
     "read",
     "sample_graph",
     "split",
@@ -99,7 +98,6 @@ _HOMES = {
     "load": "api.model",
     "load_network": "api.networks.model",
     "models": "api.catalogue",
-    "pool_vectors": "api.networks.embedding",
     "read": "api.reading",
     "sample_graph": "api.reading",
     "split": "api.splitting",

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
@@ -21,7 +23,7 @@ def test_two_graphs_are_matched_from_a_few_pairs():
 
 
 def test_pairs_to_measure_on_teach_nothing(write):
-    wrong = [(left, right) for (left, _), (_, right) in zip(PAIRS[40:], PAIRS[41:], strict=False)]
+    wrong = [(left, right) for (left, _), (_, right) in pairwise(PAIRS[40:])]
     swapped = write(
         "English,French\n" + "".join(f"{b},{a}\n" for a, b in PAIRS[39::-1]), "pairs.csv"
     )

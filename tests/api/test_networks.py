@@ -197,7 +197,6 @@ def test_a_set_lies_among_its_members(method, pool):
         assert found.vectors.loc["reds"].to_numpy() == pytest.approx(
             nodes.loc[sets["reds"]].agg(pool), abs=1e-5
         )
-        assert_frame_equal(tercet.pool_vectors(nodes, sets, pool), found.vectors)
     else:
         both = embed(method, sets=sets | {"more": ["n12", "n15"]}, pool=pool).vectors
         assert both.loc["more"] @ both.loc["reds"] > both.loc["more"] @ both.loc["blues"]
@@ -248,6 +247,14 @@ def test_options_that_cannot_work_are_refused(options, message):
 def test_a_network_too_large_for_memory_is_refused():
     with pytest.raises(tercet.TooLargeError):
         classify("gcn", dim=65_536, layers=200)
+
+
+def test_sets_of_a_link_models_entities(team_model):
+    vectors, members = team_model.vectors(), ["p0.1", "team3"]
+    found = team_model.vectors(sets={"pair": members}, pool="sum")
+    assert found.loc["pair"].to_numpy() == pytest.approx(vectors.loc[members].sum())
+    with pytest.raises(tercet.DataError, match="no member 'taem3'"):
+        team_model.vectors(sets={"pair": ["p0.1", "taem3"]})
 
 
 def test_each_kind_of_folder_names_its_loader(team_model, tmp_path):

@@ -20,6 +20,7 @@ from tercet.api.knowledge import Knowledge
 from tercet.api.rule_text import write_rules
 from tercet.api.saving import load_model, save_model
 from tercet.api.searching import search_names
+from tercet.api.sets import pooled
 from tercet.api.updating import Manner, update_model
 from tercet.api.vectors import Vectors
 from tercet.data.column import as_label
@@ -313,9 +314,16 @@ class Model:
         mine = self._predictor, self._knowledge, self._description
         return Model(*update_model(*mine, Edit(added, retracted, *gone), manner))
 
-    def vectors(self, *, relations: bool = False) -> pd.DataFrame:
-        """The first embedding's vector of each entity, or of each relation, indexed by label."""
-        return Vectors.of(self._embedding, self._knowledge, relations).to_frame()
+    def vectors(
+        self, *, relations: bool = False, sets: Any = None, pool: str | None = None
+    ) -> pd.DataFrame:
+        """The first embedding's vector of each entity, or of each relation, indexed by label.
+
+        `sets` maps names to members, or has rows of a member and its set. Each set then gets the
+        "mean" or the "sum" of its members' vectors.
+        """
+        vectors = Vectors.of(self._embedding, self._knowledge, relations)
+        return pooled(vectors, sets, pool).to_frame()
 
     def export_vectors(
         self,
@@ -323,10 +331,12 @@ class Model:
         format: str | None = None,
         *,
         relations: bool = False,
+        sets: Any = None,
+        pool: str | None = None,
         replace: bool = False,
     ) -> int:
         """Write them as "parquet", "numpy", "word2vec" or "projector", and give their number."""
-        vectors = Vectors.of(self._embedding, self._knowledge, relations)
+        vectors = pooled(Vectors.of(self._embedding, self._knowledge, relations), sets, pool)
         vectors.write(path, format, replace)
         return len(vectors.values)
 

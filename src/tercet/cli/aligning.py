@@ -50,7 +50,12 @@ def align(
 
     if output is not None:
         check_table_path(output)
-    options = reading | {"test": test, "holdout": holdout, "spelling": spelling, "seed": seed}
+    options: Values = reading | {
+        "test": test,
+        "holdout": holdout,
+        "spelling": spelling,
+        "seed": seed,
+    }
     found = tercet.align(left, right, pairs, device=device, **options)
     run, rows = found.training, found.matches[:top]
     if output is not None:

@@ -15,6 +15,7 @@ from tercet.cli.network_options import (
     Replace,
     SavedIn,
     VectorFile,
+    load_for,
     report_classifier,
     reserved,
     takes_network,
@@ -55,7 +56,9 @@ def classify(
     reading: Values,
 ) -> None:
     """Learn the classes of graphs."""
-    options = files | network | reading | {"pool": pool, "folds": folds, "directed": directed}
+    options: Values = (
+        files | network | reading | {"pool": pool, "folds": folds, "directed": directed}
+    )
     with reserved(output):
         trained = tercet.classify_graphs(data, model, device=device, progress=True, **options)
         report_classifier(trained, output, as_json)
@@ -75,7 +78,7 @@ def predict(
     reading: Values,
 ) -> None:
     """Label graphs with a saved model."""
-    model = tercet.load_network(folder, device=device)
+    model = load_for("graphs", folder, device)
     give_rows(lambda: model.predict(data, **files, **reading), output, as_json)
 
 
@@ -94,6 +97,6 @@ def embed(
     reading: Values,
 ) -> None:
     """Write a saved model's vector for each graph."""
-    vectors = tercet.load_network(folder, device=device).vectors(data, None, None, files | reading)
+    vectors = load_for("graphs", folder, device).vectors(data, None, None, files | reading)
     vectors.write(output, None, replace)
     report_written(len(vectors.values), "vectors", output, as_json)

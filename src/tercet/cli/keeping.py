@@ -13,6 +13,7 @@ from tercet.cli.options import (
     NameFiles,
     NewFolder,
     OneRelation,
+    SetFile,
     TypeFile,
     Values,
     reads_files,
@@ -98,6 +99,8 @@ def export(
         str | None, Option("--format", help="For vectors: parquet, numpy, word2vec or projector.")
     ] = None,
     relations: Annotated[bool, Option("--relations", help="The relations' vectors.")] = False,
+    sets: SetFile = None,
+    pool: Annotated[str | None, Option(help="For --sets: mean (the default) or sum.")] = None,
     predictions: Annotated[
         bool, Option("--predictions", help="The likeliest missing facts, and no vectors.")
     ] = False,
@@ -114,14 +117,17 @@ def export(
     from tercet.api.exporting import DEFAULT_BASE, check_table_path
 
     predictions |= format_ is None and output.suffix.lower() in (".csv", ".nt")
-    if (relations or format_) if predictions else (relation, top, base) != (None, None, None):
+    is_for_vectors = relations or format_ or sets or pool
+    if is_for_vectors if predictions else (relation, top, base) != (None, None, None):
         raise tercet.SettingError(
-            "--relations and --format are for vectors; --relation, --top and --base go with "
-            "--predictions. Predictions are what .csv and .nt files hold."
+            "--relations, --sets and --format are for vectors; --relation, --top and --base go "
+            "with --predictions. Predictions are what .csv and .nt files hold."
         )
     model = tercet.load(folder, device=device)
     if not predictions:
-        count = model.export_vectors(output, format_, relations=relations, replace=replace)
+        count = model.export_vectors(
+            output, format_, relations=relations, sets=sets, pool=pool, replace=replace
+        )
         report_written(count, "vectors", output, as_json)
         return
     check_table_path(output, replace=replace)

@@ -25,10 +25,6 @@ VectorFile = Annotated[
 ]
 Replace = Annotated[bool, Option("--replace", help="Write over an existing file.")]
 Directed = Annotated[bool, Option("--directed", help="An edge leads one way only.")]
-SetFile = Annotated[
-    Path | None,
-    Option("--sets", metavar="FILE", help="Rows of a member and its set: a vector for each set."),
-]
 
 FEATURES = (Path, "A table of the nodes' numbers, categories or text.")
 LABELS = (Path, "Rows of an item and its class. Repeat an item that has several.")
@@ -57,6 +53,13 @@ def reserved(folder: Path | None) -> AbstractContextManager[None]:
     return claimed(folder.expanduser()) if folder else nullcontext()
 
 
+def load_for(group: str, folder: Path, device: str) -> "tercet.NetworkModel":
+    model = tercet.load_network(folder, device=device)
+    if (own := "graphs" if model.task == "graphs" else "nodes") != group:
+        raise tercet.ModelFolderError(f"{folder} is a model of {own}. Use it with tercet {own}.")
+    return model
+
+
 def report_classifier(model: "tercet.NetworkModel", output: Path | None, as_json: bool) -> None:
     run = model.training
     if output is not None:
@@ -74,7 +77,8 @@ def report_classifier(model: "tercet.NetworkModel", output: Path | None, as_json
 def _print_classifier(run: Values, items: str) -> None:
     names = ["micro_f1", "macro_f1"] if run["multi_label"] else ["accuracy", "macro_f1"]
     print(
-        f"{run[items]:,} {items}, {run['edges']:,} edges, {run['classes']:,} classes; {run['seconds']:.1f} s"
+        f"{run[items]:,} {items}, {run['edges']:,} edges, "
+        f"{run['classes']:,} classes; {run['seconds']:.1f} s"
     )
     if run["dropped"]:
         print(f"Rows dropped: {counts(run['dropped'])}")

@@ -14,13 +14,22 @@ from tercet.cli.network_options import (
     NetworkFolder,
     Replace,
     SavedIn,
-    SetFile,
     VectorFile,
+    load_for,
     report_classifier,
     reserved,
     takes_network,
 )
-from tercet.cli.options import Device, Json, TableFile, Top, Values, option_group, reads_files
+from tercet.cli.options import (
+    Device,
+    Json,
+    SetFile,
+    TableFile,
+    Top,
+    Values,
+    option_group,
+    reads_files,
+)
 from tercet.cli.output import counts, give_rows, notice, print_json, report_written
 
 if TYPE_CHECKING:
@@ -37,7 +46,7 @@ _Edges = Annotated[
 _Method = Annotated[
     str | None,
     Option(
-        help="node2vec (the default), deepwalk, adjacency, multi-hop, or a network such as gcn or sage."
+        help="node2vec (the default), deepwalk, adjacency, multi-hop, or a network: gcn, sage..."
     ),
 ]
 _Node = Annotated[str | None, Option(metavar="NAME", help="Only this node's.")]
@@ -110,9 +119,7 @@ def embed(
             raise tercet.SettingError(
                 "--using trains nothing, so leave out the options of training."
             )
-        vectors = tercet.load_network(using, device=device).vectors(
-            edges, sets, pool, files | reading
-        )
+        vectors = load_for("nodes", using, device).vectors(edges, sets, pool, files | reading)
         vectors.write(output, None, replace)
         report_written(len(vectors.values), "vectors", output, as_json)
         return
@@ -167,7 +174,7 @@ def links(
     reading: Values,
 ) -> None:
     """List the likeliest missing edges, by the nodes' vectors."""
-    options = (
+    options: Values = (
         files | network | sampling | shallow | reading | {"directed": directed, "holdout": holdout}
     )
 
@@ -181,7 +188,8 @@ def links(
 
 def _report_embedding(run: Values) -> None:
     notice(
-        f"Trained {run['method']} on {run['nodes']:,} nodes and {run['edges']:,} edges in {run['seconds']:.1f} s"
+        f"Trained {run['method']} on {run['nodes']:,} nodes and {run['edges']:,} edges "
+        f"in {run['seconds']:.1f} s"
     )
     if run["dropped"]:
         notice(f"Rows dropped: {counts(run['dropped'])}")
@@ -226,7 +234,7 @@ def classify(
     reading: Values,
 ) -> None:
     """Learn the classes of nodes, or of a knowledge graph's entities."""
-    options = files | network | sampling | shallow | reading
+    options: Values = files | network | sampling | shallow | reading
     options |= {"directed": directed, "indicators": indicators, "test_share": test_share}
     with reserved(output):
         trained = tercet.classify_nodes(data, model, device=device, progress=True, **options)
@@ -251,6 +259,6 @@ def predict(
     reading: Values,
 ) -> None:
     """Label the nodes of any graph with a saved model."""
-    model = tercet.load_network(folder, device=device)
+    model = load_for("nodes", folder, device)
     ask = model.attention if attention else model.predict
     give_rows(lambda: ask(edges, node=node, **files, **reading), output, as_json)

@@ -39,6 +39,10 @@ NameFiles = Annotated[
 TypeFile = Annotated[
     Path | None, Option("--types", metavar="FILE", help="Entities and their types.")
 ]
+SetFile = Annotated[
+    Path | None,
+    Option("--sets", metavar="FILE", help="Rows of a member and its set: a vector for each set."),
+]
 Candidates = Annotated[
     Path | None, Option(metavar="FILE", help="Only these may answer: one on each line.")
 ]

@@ -65,7 +65,7 @@ def _refuse_unusual_header(cells: Cells, first: list[str], positions: Sequence[i
     if any(cells.count(first[position], positions) > 1 for position in positions):
         return
     columns = [cells.columns[position] for position in positions]
-    # Numbers above numbers are a row like the others, unless they count the columns, as pandas does.
+    # Numbers above numbers are a row like the others, unless they count columns, as in pandas.
     is_counting = all(first[position] == str(position) for position in positions)
     if not is_counting and all((column[0] + column[1]).isdecimal() for column in columns):
         return

@@ -43,7 +43,7 @@ class Matches(NamedTuple):
 
 
 class Aligner:
-    """`graph` holds both graphs, the first `lefts` nodes being one. `spelling` has a row for each."""
+    """`graph` holds both graphs, the first `lefts` nodes being one. `spelling` has their rows."""
 
     def __init__(
         self, graph: Graph, kinds: int, lefts: int, spelling: Tensor | None, seed: int

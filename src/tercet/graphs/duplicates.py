@@ -24,17 +24,12 @@ def find_duplicates(
 
     So a family of look-alikes, such as the months, scores low. Two that a fact joins are no pair.
     """
-
-    def linked(some: Tensor) -> tuple[Tensor, Tensor]:
-        part, places = graph.rows_at(some), torch.arange(len(some), device=some.device)
-        return torch.cat([part.targets, places]), torch.cat([part.sources, some])
-
+    own = torch.arange(graph.rows, device=graph.offsets.device)[:, None]
     vectors = with_spelling(_profiles(graph, kinds, seed), spelling)
-    likenesses, others = nearest(vectors, vectors, _TWINS + _RIVALS, linked)
+    likenesses, others = nearest(vectors, vectors, _TWINS + _RIVALS, (graph, own[:, 0]))
     likenesses, others = likenesses.relu(), others[:, :_TWINS]
     usual = likenesses[:, 1:].sum(1) / (_TWINS + _RIVALS - 1)
     scores = likenesses[:, :_TWINS] - (usual[:, None] + usual[others]) / 2
-    own = torch.arange(graph.rows, device=others.device)[:, None]
     keys, places = (own.minimum(others) * graph.rows + own.maximum(others)).unique(
         return_inverse=True
     )
@@ -58,4 +53,4 @@ def _profiles(graph: Graph, kinds: int, seed: int) -> Tensor:
     weights = (graph.rows / run_totals(backward)).log()
     facts = aggregate(reverse(backward.weighted(weights)), own, relations) / _DIM**0.5
     doubt = _FACTS_FOR_EVEN_TRUST * math.log(graph.rows + 1) ** 2
-    return facts / (facts.square().sum(1, keepdim=True) + doubt).sqrt()
+    return torch.div(facts, (facts.square().sum(1, keepdim=True) + doubt).sqrt())

@@ -19,9 +19,9 @@ _graphs = WeakIdKeyDictionary()
 def as_rows(x: Rows) -> Rows:
     if isinstance(x, Graph) or x.layout == torch.strided:
         return x
-    x = x.to_sparse_coo().coalesce()
-    nodes, features = x.indices()
-    return Graph.joining(features, nodes, (x.shape[1], x.shape[0]), x.values())
+    entries = x.to_sparse_coo().coalesce()
+    nodes, features = entries.indices()
+    return Graph.joining(features, nodes, (x.shape[1], x.shape[0]), entries.values())
 
 
 def as_graph(edges: Edges, nodes: int, weights: Tensor | None, kinds: Tensor | None) -> Graph:
@@ -68,7 +68,7 @@ def dropped(x: Rows, rate: float, is_training: bool) -> Rows:
 
 
 def dropout(x: Tensor, rate: float, is_training: bool) -> Tensor:
-    """With the rate in 256ths. One draw serves eight numbers, where PyTorch's makes one for each."""
+    """With the rate in 256ths. One draw serves eight numbers, where in PyTorch it serves one."""
     if not (is_training and (cut := min(round(256 * rate), 255))):
         return x
     draws = torch.empty(x.numel() // 8 + 1, dtype=torch.int64, device=x.device).random_(

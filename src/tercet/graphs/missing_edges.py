@@ -8,6 +8,7 @@ from tercet.graphs.shallow.embedding import Embedding
 from tercet.kernels.graph import Graph
 
 _DRAWS = 20
+_PAIRS_A_BLOCK = 1 << 20
 
 
 def both_ways(embedding: Embedding) -> Embedding:
@@ -50,15 +51,12 @@ def likeliest_missing(
     embedding: Embedding, graph: Graph, nodes: Tensor, top: int, *, is_once: bool
 ) -> tuple[Tensor, Tensor]:
     """The best [top, 2] pairs from `nodes`, and their scores. With `is_once`, none is mirrored."""
-
-    def known(some: Tensor) -> tuple[Tensor, Tensor]:
-        part, places = graph.rows_at(nodes[some]), torch.arange(len(some), device=some.device)
-        return torch.cat([part.targets, places]), torch.cat([part.sources, nodes[some]])
-
-    scores, ends = nearest(embedding.starts[nodes], embedding.ends, top, known)
-    starts = nodes[:, None].expand_as(ends)
-    if is_once:
-        scores = scores.masked_fill(starts > ends, -torch.inf)
-    scores, places = scores.flatten().topk(min(top, scores.numel()))
-    pairs = torch.stack([starts.flatten()[places], ends.flatten()[places]], 1)
-    return pairs[scores > -torch.inf], scores[scores > -torch.inf]
+    pairs, scores = nodes.new_empty(0, 2), embedding.ends.new_empty(0)
+    for some in nodes.split(max(_PAIRS_A_BLOCK // min(top, graph.rows), 1)):
+        found, ends = nearest(embedding.starts[some], embedding.ends, top, (graph, some))
+        starts = some[:, None].expand_as(ends)
+        is_new = (found > -torch.inf) & ((starts < ends) | (not is_once))
+        pairs = torch.cat([pairs, torch.stack([starts[is_new], ends[is_new]], 1)])
+        scores, best = torch.cat([scores, found[is_new]]).topk(min(top, len(pairs)))
+        pairs = pairs[best]
+    return pairs, scores

@@ -1,11 +1,10 @@
 """For each of some vectors, the others that have the largest dot products with it."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 
 from tercet.errors import TooLargeError
+from tercet.kernels.graph import Graph
 from tercet.kernels.matmul import row_products
 
 _SCORES_A_BLOCK = 1 << 23
@@ -21,21 +20,18 @@ def require_few_pairs(rows: int, others: int) -> None:
 
 
 def nearest(
-    rows: Tensor,
-    others: Tensor,
-    count: int,
-    excluded: Callable[[Tensor], tuple[Tensor, Tensor]] | None = None,
+    rows: Tensor, others: Tensor, count: int, linked: tuple[Graph, Tensor] | None = None
 ) -> tuple[Tensor, Tensor]:
     """[rows, count] scores and numbers, best first.
 
-    `excluded` is given some rows' numbers, and names pairs of a place among them and another.
-    Those score minus infinity.
+    `linked` is a graph and each row's node in it. That node and its sources score minus infinity.
     """
     found, size = [], max(_SCORES_A_BLOCK // len(others), 64)
     for some in torch.arange(len(rows), device=rows.device).split(size):
         scores = row_products(rows[some], others)
-        if excluded:
-            scores[excluded(some)] = -torch.inf
+        if linked:
+            part = linked[0].rows_at(nodes := linked[1][some])
+            scores[part.targets, part.sources] = scores[some - some[0], nodes] = -torch.inf
         found.append(scores.topk(min(count, len(others))))
     scores, numbers = map(torch.cat, zip(*found, strict=True))
     return scores, numbers

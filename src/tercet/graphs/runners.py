@@ -21,7 +21,7 @@ _PARAMETER_COPIES, _STATE_COPIES = 5, 6
 
 
 class Scene(NamedTuple):
-    """`kinds` counts directed relations. `sets`, if the items are graphs, lists each one's nodes."""
+    """`kinds` counts directed relations. `sets`, if the items are graphs, lists their nodes."""
 
     x: Rows
     graph: Graph

@@ -28,7 +28,7 @@ def _clustering(graph: Graph, nodes: Tensor) -> Tensor:
     """The share of the pairs of neighbours that are linked, among at most 12 evenly spaced."""
     degrees = graph.degrees[nodes]
     taken = degrees.clamp(max=_NEIGHBOURS_PAIRED)
-    turns = torch.triu_indices(*[_NEIGHBOURS_PAIRED] * 2, 1, device=nodes.device).T
+    turns = torch.triu_indices(_NEIGHBOURS_PAIRED, _NEIGHBOURS_PAIRED, 1, device=nodes.device).T
     rows, pairs = (turns[:, 1] < taken[:, None]).nonzero().unbind(1)
     places = (
         graph.offsets[nodes[rows], None] + turns[pairs] * degrees[rows, None] // taken[rows, None]

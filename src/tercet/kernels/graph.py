@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor
@@ -50,7 +50,7 @@ class Graph:
         # The loops do not check their indexes.
         if edge_index.numel() and not 0 <= edge_index.min() <= edge_index.max() < nodes:
             raise DataError(f"edge_index must number its nodes from 0 to {nodes - 1:,}.")
-        return cls.joining(*edge_index.unbind(), (nodes, nodes), edge_weight, edge_type)
+        return cls.joining(edge_index[0], edge_index[1], (nodes, nodes), edge_weight, edge_type)
 
     @classmethod
     def joining(
@@ -100,13 +100,13 @@ class Graph:
         """`function(self, *arguments)`, which is kept unless the weights are being learned."""
         if self.weights.requires_grad:
             return function(self, *arguments)
-        return self._once(self._kept, function, arguments)
+        return cast(Result, self._once(self._kept, function, arguments))
 
     def structural(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """As `derived`, for a function that does not look at the weights."""
-        return self._once(self.shared, function, arguments)
+        return cast(Result, self._once(self.shared, function, arguments))
 
-    def _once(self, kept: dict[Any, Result], function: Callable[..., Result], more: Any) -> Result:
+    def _once(self, kept: dict[Any, Any], function: Callable[..., Any], more: Any) -> Any:
         if (key := (function, *more)) not in kept:
             # What is first made during inference must serve training too.
             with torch.inference_mode(False), torch.no_grad():

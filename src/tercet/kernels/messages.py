@@ -149,8 +149,8 @@ def _optional(graph: Graph, factors: Tensor | None, x: Tensor) -> tuple[Tensor |
 
 
 def _require_rows(x: Tensor, count: int) -> None:
-    if x.ndim != 2 or len(x) != count:
-        raise DataError(f"The graph needs [{count:,}, features] rows, not {[*x.shape]}.")
+    if x.ndim != 2 or x.shape[0] != count or not x.is_floating_point():
+        raise DataError(f"The graph needs {count:,} rows of floats, not {x.dtype} {[*x.shape]}.")
 
 
 def _range_of_kinds(graph: Graph) -> tuple[int, int]:

@@ -75,10 +75,8 @@ def _following(
         implied["penalty"] = "l2"
     chosen = {**defaults, **implied, **given}
     if chosen.get("encoder", "none") != "none":
-        # Each step encodes the whole graph, so an epoch gets few.
-        wanted = min(shape.facts // _STEPS_WITH_ENCODER, _LARGEST_BATCH)
-        defaults = {**defaults, "batch_size": max(defaults["batch_size"], wanted)}
-        implied["batch_size"] = defaults["batch_size"]
+        implied |= (changed := _with_encoder(defaults, shape))
+        defaults = {**defaults, **changed}
     if chosen["sampling"] == "own":
         implied["negatives"] = _OWN_NEGATIVES
     if chosen["sampling"] == "all":
@@ -99,6 +97,21 @@ def _following(
             # Nothing damps the sum over the many queries of a batch that share a relation.
             implied["relation_rate"] = min(1, (shape.relations / chosen["batch_size"]) ** 0.5)
     return implied
+
+
+def _with_encoder(defaults: Options, shape: GraphShape) -> dict[str, Any]:
+    """Each step encodes the whole graph, so an epoch gets few.
+
+    Messages draw an entity towards its neighbours, which in a crowded graph takes longer steps and
+    a lighter N3 penalty to undo.
+    """
+    wanted = min(shape.facts // _STEPS_WITH_ENCODER, _LARGEST_BATCH)
+    boldness = min(shape.crowding, 2) if defaults["penalty"] == "n3" else 1
+    return {
+        "batch_size": max(defaults["batch_size"], wanted),
+        "learning_rate": defaults["learning_rate"] * boldness,
+        "penalty_weight": defaults["penalty_weight"] / boldness,
+    }
 
 
 def _refuse_idle_options(settings: Settings, given: Options) -> None:

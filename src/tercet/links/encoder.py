@@ -21,8 +21,8 @@ from tercet.training.tables import RowTable
 _HEADS = 4
 # An entity's own row would else learn the sum of its messages, and so give a hidden one away.
 _EDGE_DROPOUT = 0.5
-_PACES = {"factors": 0.04, "logits": 0.3, "source": 0.1, "target": 0.1}
-_DENSE_PACE = 2e-4
+_PACES = {"factors": 0.015, "logits": 0.3, "source": 0.1, "target": 0.1}
+_DENSE_PACE = 1e-4
 
 
 class GraphEncoder:

@@ -42,6 +42,12 @@ def progress_bar(steps: int, shown: bool | None) -> Iterator[Advance]:
         yield lambda status: bar.update(task, advance=1, description=status)
 
 
+def tell(text: str, shown: bool | None) -> None:
+    """A line between two runs, where progress has been asked for."""
+    if shown:
+        print(text, file=sys.stderr)
+
+
 class _Lines:
     def __init__(self, steps: int) -> None:
         self._steps, self._done = steps, 0

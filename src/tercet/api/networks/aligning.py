@@ -76,22 +76,15 @@ def align(
     letters = _spelling([g.entities for g in graphs]).to(place) if spelling else None
     if right is None:
         found, scores = find_duplicates(graph, kinds, letters, seed)
-        record = {}
+        record: dict[str, Any] = {}
     else:
-        given, tested = (
-            s if s is None else read_pairs(s, *names, reader.dialect.encoding)
-            for s in (pairs, test)
-        )
-        aligner, shift = (
-            Aligner(graph, kinds, len(names[0]), letters, seed),
-            np.array([0, len(names[0])]),
-        )
-        matches, record = _across(aligner, given[0] + shift, holdout, seed, place)
-        if tested is not None:
-            fresh = tested[0][~np.isin(tested[0][:, 0], given[0][:, 0])] + shift
-            record |= _figures(matches, fresh, "test", tested[1]) | {
-                "overlap": len(tested[0]) - len(fresh)
-            }
+        encoding, shift = reader.dialect.encoding, np.array([0, len(names[0])])
+        given = read_pairs(pairs, *names, encoding)[0] + shift
+        tested, unseen = (given[:0], 0) if test is None else read_pairs(test, *names, encoding)
+        aligner = Aligner(graph, kinds, len(names[0]), letters, seed)
+        matches, record = _across(aligner, given, holdout, seed, place)
+        fresh = tested[~np.isin(tested[:, 0], given[:, 0])] + shift
+        record |= _figures(matches, fresh, "test", unseen) | {"overlap": len(tested) - len(fresh)}
         found = torch.stack([matches.lefts, matches.rights[:, 0] - len(names[0])], 1)
         scores = matches.shares[:, 0]
     scores, order = scores.sort(descending=True, stable=True)

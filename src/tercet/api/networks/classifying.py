@@ -16,7 +16,7 @@ from tercet.api.networks.choices import (
     split_options,
 )
 from tercet.api.networks.contest import Contest, Entrant
-from tercet.api.networks.model import NetworkModel
+from tercet.api.networks.model import WITH_LITERALS, NetworkModel
 from tercet.data.nodes.classes import TEST, TRAIN, VALID, deal_by_class, hold_out
 from tercet.data.nodes.collections import read_collection
 from tercet.data.nodes.files import sources_of
@@ -24,6 +24,7 @@ from tercet.data.nodes.graph import NodeGraph, read_node_graph
 from tercet.errors import SettingError
 from tercet.training.devices import choose_device
 from tercet.training.options import checked_number
+from tercet.training.progress import tell
 
 _TEST_SHARE, _FOLDS = 0.2, 10
 # Walks over more nodes would take longer than all the other candidates together.
@@ -51,11 +52,8 @@ def classify_nodes(
     edges or facts. With no `model`, a few are compared on validation nodes. With no split,
     `test_share` of the labels are held out to test on.
     """
-    start, place, (reader, chosen) = (
-        time.perf_counter(),
-        choose_device(device),
-        split_options(options),
-    )
+    start, place = time.perf_counter(), choose_device(device)
+    reader, chosen = split_options(WITH_LITERALS | options)
     name = None if model is None else method_name(model, "nodes")
     sources = sources_of(
         data, {"labels": labels, "split": split, "features": features, "nodes": nodes}
@@ -96,11 +94,8 @@ def classify_graphs(
     With no split, the test figures are means over 10 `folds`, each of which chooses its model and
     epoch on a part of its own training graphs. The model then learns from every graph.
     """
-    start, place, (reader, chosen) = (
-        time.perf_counter(),
-        choose_device(device),
-        split_options(options),
-    )
+    start, place = time.perf_counter(), choose_device(device)
+    reader, chosen = split_options(options)
     name = None if model is None else method_name(model, "graphs")
     count = checked_number("folds", _FOLDS if folds is None else folds)
     given = {"labels": labels, "split": split, "features": features, "graphs": graphs}
@@ -114,10 +109,12 @@ def classify_graphs(
         raise SettingError(
             f"folds must be at most {len(graph.classes.items)}, the labelled graphs."
         )
-    fold_of, rows = deal_by_class(graph.classes.marks, count, contest.seed), []
+    fold_of = deal_by_class(graph.classes.marks, count, contest.seed)
+    rows: list[dict[str, Any]] = []
     for test in (fold_of == fold for fold in range(count if count > 1 else 0)):
         best = contest.refitted(contest.winner(methods, ~test, test & False), ~test)
         rows.append({"model": best.name} | contest.figures(best, test, "test"))
+        tell(f"Fold {len(rows)} of {count}: {best.name}, {rows[-1]['test_accuracy']:.3f}", progress)
     everything = fold_of >= 0
     best = contest.winner(methods, everything, ~everything)
     record: dict[str, Any] = {
@@ -155,7 +152,9 @@ def _on_own_split(
 ) -> tuple[Entrant, dict[str, Any]]:
     if value is not None:
         raise SettingError(f"{idle} has no effect, because the data has its own split.")
-    train, valid, test = (np.equal(contest.classes.parts, part) for part in (TRAIN, VALID, TEST))
+    train, valid, test = (
+        np.asarray(contest.classes.parts == part) for part in (TRAIN, VALID, TEST)
+    )
     best = contest.refitted(contest.winner(methods, train, valid), train)
     return best, {"train": int(train.sum()), "test": int(test.sum())} | contest.figures(
         best, test, "test"

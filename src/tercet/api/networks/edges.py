@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from tercet.data.nodes.graph import NodeGraph, Sets
+from tercet.data.nodes.graph import NodeGraph
 from tercet.data.rows import EDGE_RELATION
 from tercet.data.vocabulary import Ids
 from tercet.kernels.graph import Graph
@@ -50,8 +50,3 @@ def _distinct(data: NodeGraph, keys: Ids, copies: int, kinds: int) -> Graph:
     rows, sources = map(torch.from_numpy, np.divmod(pairs, len(data.nodes)))
     types = torch.from_numpy(relations) if kinds > 1 else None
     return Graph.joining(sources, rows, (len(data.nodes),) * 2, weights, types)
-
-
-def sets_graph(sets: Sets, nodes: int) -> Graph:
-    owners, members = torch.from_numpy(sets.pairs).unbind(1)
-    return Graph.joining(members, owners, (nodes, len(sets.names)))

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import torch
 
 from tercet.api.networks.choices import (
@@ -20,21 +19,21 @@ from tercet.api.networks.choices import (
     split_options,
 )
 from tercet.api.networks.contest import encoding_for
-from tercet.api.networks.edges import plain_graph, sets_graph
-from tercet.api.networks.model import NetworkModel, checked_pool
+from tercet.api.networks.edges import plain_graph
+from tercet.api.networks.model import NetworkModel
 from tercet.api.networks.saving import Trained
+from tercet.api.sets import checked_pool, pooled, sets_graph
 from tercet.api.vectors import Vectors
-from tercet.data.column import Column
 from tercet.data.nodes.files import sources_of
-from tercet.data.nodes.graph import NodeGraph, Sets, read_node_graph
+from tercet.data.nodes.graph import NodeGraph, read_node_graph
+from tercet.data.nodes.sets import Sets
 from tercet.data.split import choose_held_out
-from tercet.data.vocabulary import Vocabulary
 from tercet.errors import DataError, SettingError
 from tercet.graphs.missing_edges import both_ways, edge_scores, likeliest_missing, non_edges
 from tercet.graphs.nearest import require_few_pairs
 from tercet.graphs.networks import Network
 from tercet.graphs.plans import DESIGNS
-from tercet.graphs.pooling import pool_sets, with_virtual_nodes
+from tercet.graphs.pooling import with_virtual_nodes
 from tercet.graphs.recipes import Supply
 from tercet.graphs.shallow import SHALLOW
 from tercet.graphs.shallow.embedding import Embedding
@@ -71,7 +70,7 @@ class NodeVectors:
         self._vectors.write(path, format, replace)
 
     def missing_edges(self, top: int = 20, node: str | None = None) -> pd.DataFrame:
-        """`head`, `tail` and `score` of the likeliest edges that the graph lacks, or one node does."""
+        """`head`, `tail` and `score` of the likeliest missing edges: of all, or of one node."""
         data, is_directed, device = (
             self._data,
             self.training["directed"],
@@ -208,16 +207,14 @@ def embed_nodes(
     named = None if sets is None else Sets.read(sets, graph.nodes, reader.dialect.encoding)
     record = job.check(graph, float(holdout)) if holdout else {}
     embedding, model = job.run(graph, named if how == "virtual" else None)
-    count, values = len(graph.nodes), embedding.vectors.cpu()
-    if model and named:
-        vectors = model.vectors(None, sets, pool, {})
-    elif named:
-        values = (
-            values[count:] if how == "virtual" else pool_sets(values, sets_graph(named, count), how)
-        )
-        vectors = Vectors({"label": list(named.names)}, values.numpy())
+    count, values = len(graph.nodes), embedding.vectors.numpy(force=True)
+    encoding = reader.dialect.encoding
+    if how != "virtual" or named is None:
+        vectors = pooled(Vectors({"label": list(graph.nodes)}, values), sets, pool, encoding)
+    elif model:
+        vectors = model.vectors(None, sets, pool, {"encoding": encoding})
     else:
-        vectors = Vectors({"label": list(graph.nodes)}, values.numpy())
+        vectors = Vectors({"label": list(named.names)}, values[count:])
     record |= {"method": method, "nodes": count, "edges": len(graph.edges), "directed": directed}
     record |= {
         "dropped": dict(graph.dropped),
@@ -230,16 +227,3 @@ def embed_nodes(
     return NodeVectors(
         record, model, vectors, Embedding(*(part[:count] for part in embedding)), graph
     )
-
-
-def pool_vectors(
-    vectors: pd.DataFrame, sets: Any, pool: str = "mean", *, encoding: str = "utf-8"
-) -> pd.DataFrame:
-    """The "mean" or "sum" for each named set, from a frame such as `Model.vectors` gives.
-
-    `sets` maps each name to its members, or has rows of a member and its set.
-    """
-    names = Vocabulary("entity", pa.array(Column.of_values(vectors.index).text()))
-    named, values = Sets.read(sets, names, encoding), torch.tensor(vectors.to_numpy(np.float32))
-    pooled = pool_sets(values, sets_graph(named, len(names)), str(pool).lower())
-    return Vectors({"label": list(named.names)}, pooled.numpy()).to_frame()

@@ -10,7 +10,8 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from tercet.api.networks.edges import plain_graph, relational_graph, sets_graph
+from tercet.api.networks.edges import plain_graph, relational_graph
+from tercet.api.sets import sets_graph
 from tercet.data.column import Column
 from tercet.data.nodes.features import Features, Kinds
 from tercet.data.nodes.graph import NodeGraph
@@ -59,8 +60,8 @@ class Encoding:
             return self._scene(data, self._features(data), device)
         if ((ids := self.nodes.ids_of(data.nodes.labels)) < 0).any():
             raise UnknownNameError(
-                f"This model has one vector for each node that it was trained on, and none for "
-                f"{data.nodes[int(ids.argmin())]!r}. To label new nodes, train a network: --model sage."
+                f"This model has a vector for each node that it was trained on, and none for "
+                f"{data.nodes[int(ids.argmin())]!r}. For new nodes, train a network: --model sage."
             )
         return Scene(
             self.vectors[ids].to(device), plain_graph(data, self.is_directed).to(device), 0
@@ -96,7 +97,7 @@ class Encoding:
                 [matrix * _WEIGHT_BESIDE_INDICATORS, indicators], "csr", np.float32
             )
         x = _rows(matrix).to(device)
-        sets = data.graphs and sets_graph(data.graphs, len(data.nodes)).to(device)
+        sets = sets_graph(data.graphs, len(data.nodes)).to(device) if data.graphs else None
         if self.relations is None:
             return Scene(x, plain_graph(data, self.is_directed).to(device), 0, sets)
         graph = relational_graph(_renumbered(data, self.relations), self.is_directed)

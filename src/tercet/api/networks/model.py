@@ -10,22 +10,26 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from tercet.api.networks.edges import sets_graph
 from tercet.api.networks.saving import Trained, read_network, write_network
+from tercet.api.sets import checked_pool, pooled, sets_graph
 from tercet.api.vectors import Vectors
 from tercet.data.nodes.collections import read_collection
 from tercet.data.nodes.files import sources_of
-from tercet.data.nodes.graph import NodeGraph, Sets, read_node_graph
+from tercet.data.nodes.graph import NodeGraph, read_node_graph
+from tercet.data.nodes.sets import Sets
 from tercet.data.reading import Reader
 from tercet.errors import NonFiniteError, SettingError
 from tercet.graphs.inputs import project
 from tercet.graphs.layers.gat import GAT
 from tercet.graphs.layers.rgat import RelationalGAT
 from tercet.graphs.networks import GraphNetwork, Network
-from tercet.graphs.pooling import POOLS, pool_sets, with_blank_rows, with_virtual_nodes
+from tercet.graphs.pooling import with_blank_rows, with_virtual_nodes
 from tercet.graphs.runners import Scene
 from tercet.graphs.supervised import probabilities, verdicts
 from tercet.training.devices import choose_device
+
+# What an RDF graph says of an entity in literals is evidence of its class too.
+WITH_LITERALS: dict[str, Any] = {"literals": True}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -45,7 +49,7 @@ class NetworkModel:
 
     @property
     def task(self) -> str:
-        """ "nodes" or "graphs" for a classifier, and "nearness" if it was trained without labels."""
+        """What it classifies, "nodes" or "graphs"; or "nearness" if it learned without labels."""
         return self._trained.task
 
     @property
@@ -84,31 +88,27 @@ class NetworkModel:
     @torch.no_grad()
     def vectors(self, data: Any, sets: Any, pool: str | None, options: dict[str, Any]) -> Vectors:
         how, network = checked_pool(pool, sets), self._trained.network
-        graph, scene = self._read(data, options)
+        (graph, scene), encoding = self._read(data, options), options.get("encoding") or "utf-8"
+        names = graph.items
         if isinstance(network, GraphNetwork):
             if sets is not None:
                 raise SettingError("This model gives a vector for each graph. Leave sets out.")
             assert scene.sets is not None
-            names, values = (
-                graph.items,
-                network.embed(*network.arranged(scene.x, scene.graph, scene.sets)),
-            )
-        elif sets is None:
-            names, values = graph.nodes, self._node_vectors(network, scene)
-        else:
-            named = Sets.read(sets, graph.nodes, options.get("encoding") or "utf-8")
-            names, members = named.names, sets_graph(named, len(graph.nodes)).to(scene.device)
-            if how != "virtual":
-                values = pool_sets(self._node_vectors(network, scene), members, how)
-            elif scene.kinds or not network.hops:
+            values = network.embed(*network.arranged(scene.x, scene.graph, scene.sets))
+        elif how == "virtual":
+            if scene.kinds or not network.hops:
                 raise SettingError(f"{self.name} cannot hear a virtual node's edges. Pool by mean.")
-            else:
-                x, whole = (
-                    with_blank_rows(scene.x, len(names)),
-                    with_virtual_nodes(scene.graph, members),
-                )
-                values = self._node_vectors(network, Scene(x, whole, 0))[len(graph.nodes) :]
-        return Vectors({"label": list(names)}, _finite(values).numpy(force=True))
+            named = Sets.read(sets, graph.nodes, encoding)
+            names, members = named.names, sets_graph(named, len(graph.nodes)).to(scene.device)
+            x, whole = (
+                with_blank_rows(scene.x, len(names)),
+                with_virtual_nodes(scene.graph, members),
+            )
+            values = self._node_vectors(network, Scene(x, whole, 0))[len(graph.nodes) :]
+        else:
+            values = self._node_vectors(network, scene)
+        vectors = Vectors({"label": list(names)}, _finite(values).numpy(force=True))
+        return vectors if how == "virtual" else pooled(vectors, sets, pool, encoding)
 
     @torch.no_grad()
     def attention(
@@ -139,8 +139,8 @@ class NetworkModel:
             frames.append(
                 pd.DataFrame(columns | {"layer": number, "weight": shares.numpy(force=True)[rows]})
             )
-        order = {"by": ["node", "layer", "weight"], "ascending": [True, True, False]}
-        return pd.concat(frames).sort_values(**order, ignore_index=True)
+        order, rising = ["node", "layer", "weight"], [True, True, False]
+        return pd.concat(frames).sort_values(order, ascending=rising, ignore_index=True)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_network(Path(path).expanduser(), self._trained)
@@ -151,14 +151,14 @@ class NetworkModel:
         if data is not None:
             roles = "features", "graphs" if self.task == "graphs" else "nodes"
             given = {role: reading.pop(role, None) for role in roles}
-            reader = Reader(**reading)
+            reader = Reader(**(WITH_LITERALS if self.task == "nodes" else {}) | reading)
             if self.task == "graphs":
                 graph = read_collection(data, given, reader, encoding.kinds, labelled=False)
             else:
                 graph = read_node_graph(
                     sources_of(data, given), reader, encoding.kinds, labelled=False
                 )
-        elif self._data is None or reading:
+        elif self._data is None or reading.keys() - {"encoding"}:
             raise SettingError("Give the data too. A saved model does not keep its graph.")
         else:
             graph = self._data
@@ -177,14 +177,6 @@ class NetworkModel:
         if self.task == "nearness":
             return torch.nn.functional.normalize(states[-1])
         return states[max(len(states) - 2, 0)]
-
-
-def checked_pool(pool: str | None, sets: Any) -> str:
-    if pool is not None and sets is None:
-        raise SettingError("pool has no effect without sets. Give them too.")
-    if (how := str(pool or "mean").lower()) not in POOLS:
-        raise SettingError(f"pool must be one of {', '.join(POOLS)}, not {pool!r}.")
-    return how
 
 
 def _finite(values: Tensor) -> Tensor:

@@ -60,7 +60,8 @@ def read_network(folder: Path, device: torch.device) -> Trained:
     contents = read_folder(folder)
     if "task" not in (description := contents.description):
         raise ModelFolderError(
-            f"{folder} holds a model of facts. Use it with tercet predict, or open it with tercet.load."
+            f"{folder} holds a model of facts. Use it with tercet predict, or open it with "
+            "tercet.load."
         )
 
     def names(kind: str, part: str) -> Vocabulary | None:

@@ -61,8 +61,8 @@ def _refuse_odd_classes(names: Vocabulary, items: int) -> None:
         raise DataError("The labels need two classes or more.")
     if len(names) > max(0.9 * items, 20) or len(names) > min(_MOST_CLASSES, _MOST_MARKS / items):
         raise DataError(
-            f"There are {len(names):,} classes, such as {names[0]!r}, for {items:,} items, which is "
-            "too many to learn. Check the column, or group its values into fewer classes."
+            f"There are {len(names):,} classes, such as {names[0]!r}, for {items:,} items. That "
+            "is too many to learn. Check the column, or group its values into fewer classes."
         )
     if twins := names.case_twins():
         raise DataError(

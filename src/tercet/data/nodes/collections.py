@@ -12,7 +12,8 @@ from tercet.data.cells import Cells
 from tercet.data.column import Column
 from tercet.data.nodes.features import Features, Kinds, numbers_in
 from tercet.data.nodes.files import Sources, sources_of
-from tercet.data.nodes.graph import NodeGraph, Sets, read_classes, read_node_graph
+from tercet.data.nodes.graph import NodeGraph, read_classes, read_node_graph
+from tercet.data.nodes.sets import Sets
 from tercet.data.nodes.tables import Table, as_array, numbers_of, read_table
 from tercet.data.places import as_folder
 from tercet.data.reading import Reader
@@ -143,7 +144,8 @@ def _is_list_of_graphs(data: Any) -> bool:
 
 def _of_objects(graphs: Iterable[Any]) -> tuple[NodeGraph, Sources]:
     """PyG's `Data` with their `x` and `y`, or the edges of NetworkX's graphs."""
-    sizes, ends, rows, labels = [0], [], [], {}
+    sizes, ends, rows = [0], [], []
+    labels: dict[int, Any] = {}
     for number, graph in enumerate(graphs):
         if hasattr(graph, "is_multigraph"):
             place = {node: n for n, node in enumerate(graph)}

@@ -56,6 +56,8 @@ def _in_folder(folder: Path) -> Sources:
     if "edges" not in found:
         found["edges"] = find_split(folder, "train") or (spare[0] if len(spare) == 1 else None)
     if found["edges"] is None:
+        if any(folder.glob("*_A.txt*")):
+            raise DataError(f"{folder} holds many graphs, in the TU format. Use tercet graphs.")
         raise DataError(f"{folder} has no edges file, such as edges.tsv or facts.csv.gz.")
     return found
 

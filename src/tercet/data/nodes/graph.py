@@ -14,6 +14,7 @@ from tercet.data.graph import KnowledgeGraph
 from tercet.data.nodes.classes import Classes
 from tercet.data.nodes.features import Features, Kinds, read_features
 from tercet.data.nodes.files import LABEL_ROLES, Sources
+from tercet.data.nodes.sets import Sets
 from tercet.data.nodes.tables import Table, as_array, numbers_of, read_table
 from tercet.data.reading import Reader
 from tercet.data.rows import EDGE_RELATION, Weights
@@ -21,30 +22,6 @@ from tercet.data.vocabulary import Ids, Vocabulary
 from tercet.errors import DataError
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Sets:
-    """Named sets of nodes. `pairs` [n, 2] are distinct and sorted: a set, and one of its nodes."""
-
-    names: Vocabulary
-    pairs: Ids
-
-    @classmethod
-    def read(cls, source: Any, nodes: Vocabulary, encoding: str) -> "Sets":
-        """From rows of a node and its set, or from a mapping of each set to its nodes."""
-        if isinstance(source, Mapping):
-            source = [(node, name) for name, members in source.items() for node in members]
-        return cls.of(read_table(source, nodes.labels, encoding), nodes, "set")
-
-    @classmethod
-    def of(cls, table: Table, nodes: Vocabulary, kind: str) -> "Sets":
-        column = table.values("set")
-        if (is_blank := column.equals("")).any():
-            raise DataError(f"{table.cells.place(int(is_blank.argmax()))}: the {kind} is missing.")
-        names, (sets,) = Vocabulary.number(kind, column)
-        keys = np.unique(sets.astype(np.int64) * len(nodes) + table.owners(nodes))
-        return cls(names, np.stack(np.divmod(keys, len(nodes)), 1))
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Gated(Layer):
         self.weight = nn.Parameter(torch.eye(width))
         with torch.no_grad():
             for parameter in self.cell.parameters():
-                parameter *= 0.2 / steps * (parameter.ndim == 2)
+                parameter.mul_(0.2 / steps if parameter.ndim == 2 else 0)
             self.cell.weight_ih[2 * width :] += torch.eye(width)
             self.cell.bias_ih[width : 2 * width] = -math.log(max(steps - 1, 1))
 

@@ -16,7 +16,7 @@ _EDGES_A_BLOCK = 1 << 16
 
 
 class GeniePath(Layer):
-    """Attention picks the neighbours (breadth), and an LSTM's gates what to keep of each hop (depth)
+    """Attention picks among the neighbours, and an LSTM's gates pick what to keep of each hop
 
     Liu et al. 2019. Each of the `steps` has its own weights. Edge weights are ignored.
     """

@@ -38,4 +38,4 @@ class MoNet(Layer):
         )
         weights = powers.exp() * graph.weights[:, None]
         out = aggregate(graph.weighted(weights), project(x, side_by_side(self.weight)))
-        return out.unflatten(1, (len(self.weight), -1)).sum(1).add_(self.bias)
+        return out.view(len(out), len(self.weight), -1).sum(1).add_(self.bias)

@@ -56,4 +56,4 @@ class RGCN(RelationalLayer):
         assert graph.kinds is not None
         weights = take_rows(mixes, graph.kinds.long()) * graph.weights[:, None]
         out = aggregate(graph.weighted(weights), project(x, side_by_side(self.weight)))
-        return out.unflatten(1, (count, -1)).sum(1)
+        return out.view(len(out), count, -1).sum(1)

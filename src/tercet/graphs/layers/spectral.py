@@ -36,7 +36,7 @@ class Spectral(Layer):
         places = values[:, None] * (knots / values[-1].clamp(min=1e-3))
         hats = (1 - (places - torch.arange(knots, device=places.device)).abs()).relu()
         spectra = (vectors.T @ project(x, side_by_side(self.weight))).unflatten(1, (knots, -1))
-        return vectors @ (hats[:, :, None] * spectra).sum(1) + project(x, self.own) + self.bias
+        return project(x, self.own).addmm(vectors, (hats[:, :, None] * spectra).sum(1)) + self.bias
 
 
 def _spectrum(graph: Graph, count: int) -> tuple[Tensor, Tensor]:

@@ -17,7 +17,7 @@ from tercet.links.rerank import TripleScorer
 
 
 class Method(NamedTuple):
-    """`embeddings` gives those that `fit` will train. `options` hold unless the user gives others."""
+    """`embeddings` gives those that `fit` will train. `options` yield to the user's own."""
 
     fit: Callable[[Job], Fitted]
     embeddings: Callable[[Job], Embeddings]
