@@ -37,11 +37,11 @@ def test_pairs_to_measure_on_teach_nothing(write):
 
 
 def test_duplicates_come_first():
-    twins = [(f"twin of {h}", r, t) for h, r, t in LEFT if h in ("a1", "a2")]
-    twins += [(h, r, f"twin of {t}") for h, r, t in LEFT if t in ("a1", "a2")][::2]
+    twins = [(f"twin of {h}", r, t) for h, r, t in LEFT if h in ("a2", "a3")]
+    twins += [(h, r, f"twin of {t}") for h, r, t in LEFT if t in ("a2", "a3")][::2]
     best = tercet.align(LEFT + twins).matches[:2]
     assert set(zip(best["left"], best["right"], strict=True)) == {
-        (f"a{n}", f"twin of a{n}") for n in (1, 2)
+        (f"a{n}", f"twin of a{n}") for n in (2, 3)
     }
 
 

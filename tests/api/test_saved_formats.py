@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import tercet
+from tests.graphs_of_nodes import communities, rings_and_stars
 
 SAVED = Path(__file__).with_name("saved")
 
@@ -44,3 +45,17 @@ def test_format_3():
     assert "game7" not in set(model.predict("z", "plays", top=999)["tail"])
     assert set(model._knowledge.weights.tolist()) >= {1, 2}
     assert model.update([("z", "plays", "game1")]).training["updates"][1]["valid_after"]["facts"]
+
+
+def test_format_4(tmp_path):
+    model = tercet.load(SAVED / "format-4")
+    assert model.settings["encoder"] == "rgcn"
+    scores = model.score([("p0.0", "member_of", "team0")], "tail")["score"]
+    assert list(scores) == pytest.approx([9.976318], rel=1e-5)
+    edges, features, _ = communities(30)
+    nodes = tercet.load_network(SAVED / "format-4-nodes")
+    found = nodes.predict(edges, features=features.assign(tag=["odd", "even"] * 15), node="n1")
+    assert found.iloc[0].tolist() == ["n1", "green", pytest.approx(0.402521, rel=1e-4)]
+    found = tercet.load_network(SAVED / "format-4-graphs").predict(rings_and_stars(tmp_path, 2))
+    assert list(found["class"]) == ["-1", "1"]
+    assert list(found["probability"]) == pytest.approx([0.99581, 0.623431], rel=1e-4)

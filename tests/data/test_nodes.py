@@ -84,6 +84,25 @@ def test_numbers_categories_and_text(write):
     }
 
 
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [
+        *((text, 1200.5) for text in ("1,200.5", "1.200,50", "1 200,5", "1'200.5", "1.2005e3")),
+        *((text, 1.2e6) for text in ("1,200,000", "1.200.000", "1\xa0200\xa0000")),
+        *(("1.200", 1.2), ("0,125", 0.125), ("-3 000", -3000), ("1 200,125", 1200.125)),
+    ],
+)
+def test_numbers_as_people_write_them(text, number):
+    assert features(read(features={"a": text})) == {("a", "value"): number}
+
+
+@pytest.mark.parametrize(
+    "text", ["New York\nNew Delhi\na\n", "Cities\n\nid;size\nNew York;1\nNew Delhi;2\na;3\n"]
+)
+def test_a_list_or_a_table_of_nodes(write, text):
+    assert list(read(nodes=write(text, "nodes.txt")).nodes) == ["New Delhi", "New York", *"abcd"]
+
+
 def test_listed_features_and_a_matrix_agree(write):
     matrix, edges = np.array([[0, 2.0], [3, 4], *[[0, 0]] * 9, [5, 0]]), [(0, 1), (1, 11)]
     listed = read(edges, features=write("0\t1\t2\n1\t0\t3\n1\t1\t4\n11\t0\t5\n"))
@@ -127,6 +146,8 @@ def test_an_edge_list_may_start_with_nodes_that_occur_once(write):
         ("split", "a\ttrain\nb\ttest\nb\ttrain\n", "'b' is in two splits"),
         ("labels", "p\tx\nq\ty\n", "says nothing of any node"),
         ("labels", "a\tRed\nb\tred\n", "letter case"),
+        ("labels", "a\tx\nB\ty\n", "line 2: 'B' has no edge, and differs"),
+        ("features", "a\t1,250\nb\t2,500\n", "line 1: '1,250' is in a column of numbers"),
         ("labels", "a\tx\nb\tx\n", "two classes"),
         ("labels", "a\tx\t1\nb\ty\t2\n", "Which column holds the class"),
         ("features", "id\tsize\na\t1\nb\t2\na\t3\n", "line 4: 'a' has a row already"),

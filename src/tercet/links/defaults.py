@@ -102,8 +102,7 @@ def _following(
 def _with_encoder(defaults: Options, shape: GraphShape) -> dict[str, Any]:
     """Each step encodes the whole graph, so an epoch gets few.
 
-    Messages draw an entity towards its neighbours, which in a crowded graph takes longer steps and
-    a lighter N3 penalty to undo.
+    A crowded graph then validates better with longer steps and a lighter N3 penalty.
     """
     wanted = min(shape.facts // _STEPS_WITH_ENCODER, _LARGEST_BATCH)
     boldness = min(shape.crowding, 2) if defaults["penalty"] == "n3" else 1

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from tercet.data.column import Column
 from tercet.data.headers import NUMBER_NAMES, folded
-from tercet.data.nodes.tables import MISSING, Table, as_array, numbers_of
+from tercet.data.nodes.tables import MISSING, Table, as_array, looks_numeric, numbers_of
 from tercet.data.vocabulary import Ids, Vocabulary
 from tercet.errors import DataError
 
@@ -99,7 +99,7 @@ def numbers_in(table: Table, column: Column) -> Any:
         row = int(is_bad.argmax())
         raise DataError(
             f"{table.cells.place(row)}: {column[row][:40]!r} is in a column of numbers. Write a "
-            "plain number, or leave the cell empty."
+            "plain number, such as 1250 or 1.25, or leave the cell empty."
         )
     return values
 
@@ -131,7 +131,7 @@ def _listed(table: Table, owners: Ids, nodes: int) -> Features:
 
 def _kind_of(column: Column) -> str:
     given = column.take(~column.among(MISSING))
-    if not given or (~np.isnan(numbers_of(given))[given.codes]).mean() >= 0.9:
+    if not given or looks_numeric(given).mean() >= 0.9:
         return "number"
     has_spaces = given.where(pc.match_substring(given.labels, " ")).mean() >= 0.5
     return "text" if has_spaces and 4 * len(given.labels) > len(given) else "category"
@@ -139,7 +139,7 @@ def _kind_of(column: Column) -> str:
 
 def _categories(column: Column) -> tuple[Ids, Column]:
     rows = np.flatnonzero(~column.equals(""))
-    return rows, column.renamed(pc.utf8_lower(column.labels)).take(rows)
+    return rows, column.renamed(pc.utf8_lower(pc.utf8_normalize(column.labels, "NFKD"))).take(rows)
 
 
 def _words(column: Column) -> tuple[Ids, Column]:

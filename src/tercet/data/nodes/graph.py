@@ -55,6 +55,7 @@ def read_node_graph(
     given = {role: _marks_as_pairs(sources[role], role) for role in roles if role in sources}
     matrix = given.pop("features") if _is_matrix(given.get("features")) else None
     tables = {role: read_table(source, known, encoding) for role, source in given.items()}
+    unlisted = [] if "nodes" in sources else list(tables.values())
     named = [table.keys for table in tables.values()]
     if isinstance(listed := sources.get("nodes"), list | tuple | range | set):
         named.append(Column.of_values(listed))
@@ -64,6 +65,8 @@ def read_node_graph(
     if matrix is not None:
         named.append(Column.of(pa.array(range(matrix.shape[0]))))
     nodes, (ids, *others) = Vocabulary.number("node", Column.of(known), *named)
+    if len(nodes) > len(known):
+        _check_lone_nodes(nodes, facts.entities, unlisted)
     edges = np.stack([ids[facts.ids[:, 0]], facts.ids[:, 1], ids[facts.ids[:, 2]]], 1)
     graph = NodeGraph(nodes, facts.relations, edges, facts.weights, dropped=facts.dropped)
     if matrix is not None:
@@ -111,6 +114,22 @@ def _read_edges(source: Any, reader: Reader) -> KnowledgeGraph:
             "weights, pass --columns 1,2 --weight 3. If they are tails, pass --columns 1,2,3."
         )
     return facts
+
+
+def _check_lone_nodes(nodes: Vocabulary, linked: Vocabulary, unlisted: list[Table]) -> None:
+    """A node without an edge is often another one, misspelt."""
+    lone = nodes.labels.filter(linked.ids_of(nodes.labels) < 0)
+    twins = pa.array(nodes.case_twins(), pa.string())
+    for table in unlisted:
+        is_twin = table.keys.where(pc.is_in(table.keys.labels, twins.filter(pc.is_in(twins, lone))))
+        if is_twin.any():
+            row = int(is_twin.argmax())
+            raise DataError(
+                f"{table.cells.place(row)}: {table.keys[row]!r} has no edge, and differs from "
+                "another node only in letter case or Unicode form. Write them alike or, if they "
+                "are two, list the nodes with --nodes."
+            )
+    logger.warning("Nodes without an edge: %d, such as %r", len(lone), lone[0].as_py())
 
 
 def _is_matrix(source: Any) -> bool:

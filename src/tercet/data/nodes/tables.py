@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tercet.data.cells import Cells
-from tercet.data.column import Column
+from tercet.data.column import Column, Marks
 from tercet.data.headers import folded
 from tercet.data.layout import first_rows
 from tercet.data.reading import Reader
@@ -75,7 +75,9 @@ class Table(NamedTuple):
 
 def read_table(source: Any, known: pa.Array, encoding: str, kind: str = "node") -> Table:
     """Of a file, a DataFrame, a mapping, pairs, or an array whose place i is for the key i."""
-    cells = _cells(_tabular(source), Reader(encoding=encoding), may_be_list=kind == "list")
+    source, reader = _tabular(source), Reader(encoding=encoding)
+    cells = _list_or_table(source, reader, known) if kind == "list" else reader.cells(source)
+    cells = without_comments(cells.without_empty_rows())
     if not cells:
         raise DataError(f"{cells.source} has no rows.")
     first = cells.names or cells.row(0)
@@ -98,28 +100,49 @@ def read_table(source: Any, known: pa.Array, encoding: str, kind: str = "node") 
 
 
 def numbers_of(column: Column) -> NDArray[np.float64]:
-    """One for each label, NaN where it is none. A comma is a decimal mark, as in 1,5."""
-    is_number = pc.and_not(
-        pc.match_substring_regex(column.labels, _NUMBER),
-        pc.match_substring_regex(column.labels, r"^-?[1-9]\d{0,2},\d{3}$"),
-    )
-    text = pc.if_else(is_number, pc.replace_substring(column.labels, ",", "."), "nan")
-    return np.asarray(text.cast(pa.float64()))
+    """One for each label. NaN where it is none, or is one such as 1,250 that could be two."""
+    text = column.labels
+    for group, decimal in ((",", r"\."), (r"\.", ","), (r"[\pZ']", "[.,]")):
+        # One group without decimals is a thousand only after a space.
+        least = "+" if decimal == "[.,]" else rf"({group}\d{{3}}|{decimal}\d+$)"
+        pattern = rf"^[-+]?\d{{1,3}}({group}\d{{3}})+({decimal}\d+)?$"
+        is_grouped = pc.and_(
+            pc.match_substring_regex(text, pattern),
+            pc.match_substring_regex(text, rf"({group}\d{{3}}){least}"),
+        )
+        plain = pc.replace_substring(pc.replace_substring_regex(text, group, ""), ",", ".")
+        text = pc.if_else(is_grouped, plain, text)
+    is_number = pc.and_not(pc.match_substring_regex(text, _NUMBER), _is_ambiguous(text))
+    return np.asarray(pc.if_else(is_number, pc.replace_substring(text, ",", "."), "nan").cast("f8"))
+
+
+def looks_numeric(column: Column) -> Marks:
+    return ~np.isnan(numbers_of(column))[column.codes] | column.where(_is_ambiguous(column.labels))
+
+
+def _is_ambiguous(labels: pa.Array) -> pa.Array:
+    return pc.match_substring_regex(labels, r"^-?[1-9]\d{0,2},\d{3}$")
 
 
 def as_array(values: Any) -> Any:
     return values.numpy(force=True) if hasattr(values, "numpy") else np.asarray(values)
 
 
-def _cells(source: Any, reader: Reader, *, may_be_list: bool) -> Cells:
-    cells = reader.cells(source, 2 - may_be_list).without_empty_rows()
-    if cells and len(cells.columns) == 1 and cells.is_typed:
-        # A list has no separator, so a mark in most rows makes it a table.
-        marked = pc.match_substring_regex(cells.columns[0].labels, "[\t,;|]")
-        cells = (
-            reader.cells(source).without_empty_rows() if pc.mean(marked).as_py() > 0.5 else cells
-        )
-    return without_comments(cells)
+def _list_or_table(source: Any, reader: Reader, known: pa.Array) -> Cells:
+    """A list has no separator, and its names may hold any. The reading that knows more wins."""
+    found, faults = [], []
+    for fewest in (2, 1):
+        try:
+            found.append(reader.cells(source, fewest))
+        except DataError as fault:
+            faults.append(fault)
+    if not found:
+        raise faults[0]
+    return max(found, key=lambda cells: (_matches(cells, known), -len(cells.columns)))
+
+
+def _matches(cells: Cells, known: pa.Array) -> int:
+    return max((round(c.share_among(known) * len(c.labels)) for c in cells.columns), default=0)
 
 
 def _tabular(source: Any) -> Any:
@@ -164,7 +187,7 @@ def _has_header(cells: Cells, known: pa.Array) -> bool:
     if not words.isdisjoint(map(folded, first)):
         return True
     for column in (cells.columns[n] for n in others):
-        is_number = ~np.isnan(numbers_of(column))[column.codes]
+        is_number = looks_numeric(column)
         if not is_number[0] and (
             is_number[1:].mean() > 0.5 or 4 * len(column.labels) <= len(cells)
         ):
