@@ -31,6 +31,8 @@ _BY_TASK: dict[str, Recipe] = {
     },
 }
 _FOR_VECTORS: Recipe = {"dim": 256, "dropout": 0.2, "weight_decay": 1e-4}
+# The noise of dropout does not average out in these, so they take less.
+_UNAVERAGED = ("sage-pool", "sage-lstm", "sage-attention", "gated")
 _USUAL_DEPTH = 5
 _BY_SAMPLER: dict[str, Recipe] = {"control-variates": {"fanout": 2}}
 
@@ -57,6 +59,7 @@ def _for_nodes(method: str, supply: Supply) -> Recipe:
         return recipe | {"dim": 16} if method == "rgcn" else recipe
     # The fewer labels there are for each feature, the easier they are to memorise.
     scarcity = supply.features / supply.labels
-    dropout = round(min(max(0.5 + 0.3 * math.log10(scarcity), 0.2), 0.8), 2)
+    most = 0.4 if method in _UNAVERAGED else 0.8
+    dropout = round(min(max(0.5 + 0.3 * math.log10(scarcity), 0.2), most), 2)
     restraint = min(max(0.125 * math.sqrt(scarcity), 0.1), 0.8)
     return {"dropout": dropout, "weight_decay": restraint / max(supply.labels, 50)}
