@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from torch.nn.functional import binary_cross_entropy_with_logits, leaky_relu
 from torch.testing import assert_close
@@ -15,6 +15,7 @@ from tercet.kernels.logistic import logistic_loss
 from tercet.kernels.messages import aggregate, aggregate_max, edge_dots
 
 KINDS = 3
+RING = Graph.of(torch.stack([torch.arange(30) % 7, torch.arange(30) % 5]), 7)
 # Every mix of whole and partial registers.
 sizes = st.sampled_from([1, 7, 8, 9, 16, 31, 64, 65, 91, 130])
 heads = st.sampled_from([1, 2, 8, 11])
@@ -56,6 +57,7 @@ def summed(graph, messages):
 
 
 @given(graphs(), sizes, heads, st.booleans())
+@example(RING, 8, 8, False)
 def test_sums(graph, size, count, has_factors):
     def formula(x, weights, factors=None):
         messages = x[graph.sources] * weights.repeat_interleave(size, 1)
@@ -66,6 +68,7 @@ def test_sums(graph, size, count, has_factors):
 
 
 @given(graphs(), sizes, heads)
+@example(RING, 8, 8)
 def test_dots(graph, size, count):
     agree(
         lambda x, y: edge_dots(graph, x, y, count),

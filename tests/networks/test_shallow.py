@@ -85,11 +85,10 @@ def test_the_skip_gram_loss_is_word2vecs_in_expectation():
     scores = objective.nodes.values @ objective.contexts.values.T - np.log(2)
     noise = matrix.sum(0) ** 0.75 / (matrix.sum(0) ** 0.75).sum()
     expected = -sum(
-        (logsigmoid(scores[node, other]) + 2 * noise @ logsigmoid(-scores[node])) / 3
-        for reach in (1, 2, 3)
+        (logsigmoid(scores[node, other]) + 2 * noise @ logsigmoid(-scores[node]))
         for i, node in enumerate(walk)
         for j, other in enumerate(walk)
-        if 0 < abs(i - j) <= reach
+        if 0 < abs(i - j) <= 1 + i % 3
     )
     found = torch.stack([objective.loss(torch.tensor([*walk, -1])) for _ in range(500)])
     assert abs(found.mean() - expected) < 4 * found.std() / 500**0.5

@@ -82,7 +82,7 @@ def sums(graph: Graph, x: Tensor, factors: Tensor | None = None, order: Tensor =
 
 def _sums_backward(graph: Graph, y: Tensor, factors: Tensor | None = None) -> Tensor:
     """Weights that have heads serve once, so they are read in place and not copied in order."""
-    if graph.weights.ndim == 1:
+    if graph.weights.shape[1:].numel() == 1:
         return sums(graph.derived(reverse), y, factors)
     backward, order = graph.structural(_by_source)
     return sums(backward.weighted(graph.weights), y, factors, order)

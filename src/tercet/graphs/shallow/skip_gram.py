@@ -2,7 +2,7 @@
 
 Every batch has the same pairs of places: each place of a walk with those in its window, and with
 some negatives that it shares with others. So the pairs are one fixed graph, and the scores are the
-dot products along its edges. A pair's weight is how often word2vec would draw it.
+dot products along its edges.
 """
 
 import math
@@ -25,10 +25,10 @@ from tercet.training.modules import seeded
 from tercet.training.optimiser import RowOptimiser
 from tercet.training.tables import RowTable
 
-_NEGATIVES_A_PLACE = 10
+_NEGATIVES_A_PLACE, _PLACES_A_NEGATIVE = 10, 4
 # Adagrad starts from this sum of squares: a rare node moves as under SGD, and a hub is damped.
 _FIRST_SQUARES = 50.0
-_PLACES_A_BATCH, _FEWEST_STEPS = 2560, 500
+_PLACES_A_BATCH, _FEWEST_STEPS = 5120, 500
 _NOISE_POWER = 0.75
 
 
@@ -59,7 +59,8 @@ class SkipGram:
     def loss(self, places: Tensor) -> Tensor:
         is_there = places != STOPPED
         weights = self._weights if is_there.all() else self._weighed(is_there)
-        draws = torch.rand(len(places), dtype=torch.float64, device=places.device)
+        count = self._pairs.columns - len(places)
+        draws = torch.rand(count, dtype=torch.float64, device=places.device)
         negatives = torch.searchsorted(self._noise_sums[:-1], draws, right=True)
         places = places.clamp(min=0)
         contexts = self.contexts[torch.cat([places, negatives])]
@@ -69,7 +70,7 @@ class SkipGram:
 
     def _weighed(self, is_there: Tensor) -> Tensor:
         """A place's negatives together weigh `negatives` times as much as its true pairs."""
-        pairs, there = self._pairs, pad(is_there, (0, len(is_there))).float()
+        pairs, there = self._pairs, pad(is_there, (0, self._pairs.columns - len(is_there))).float()
         true = pairs.weights * there[pairs.sources] * there[pairs.targets]
         totals = aggregate(pairs.weighted(true), there[:, None])[pairs.targets, 0]
         return true + (1 - self._labels) * totals * (self._plan.negatives / _NEGATIVES_A_PLACE)
@@ -80,12 +81,17 @@ def _pairs(walks: int, plan: ShallowPlan) -> Graph:
     count, extra = walks * plan.length, (0, _NEGATIVES_A_PLACE)
     gaps = torch.cat([torch.arange(-plan.window, 0), torch.arange(1, plan.window + 1)])
     places = torch.arange(count)[:, None]
-    negatives = count + (places + torch.arange(_NEGATIVES_A_PLACE)) % count
+    drawn = max(count // _PLACES_A_NEGATIVE, _NEGATIVES_A_PLACE)
+    negatives = (
+        count + (places + torch.arange(_NEGATIVES_A_PLACE) * (drawn // _NEGATIVES_A_PLACE)) % drawn
+    )
     sources, nearby = torch.cat([places + gaps, negatives], 1), places % plan.length + gaps
-    is_pair = pad((nearby >= 0) & (nearby < plan.length), extra, value=True)
-    weights = pad(1 - (gaps.abs() - 1) / plan.window, extra).expand_as(sources)
+    # word2vec draws each place's reach at random. Here the places take the reaches in turn.
+    is_near = (nearby >= 0) & (nearby < plan.length) & (gaps.abs() <= 1 + places % plan.window)
+    is_pair = pad(is_near, extra, value=True)
+    weights = pad(torch.ones(len(gaps)), extra).expand_as(sources)
     ends = sources[is_pair], places.expand_as(sources)[is_pair]
-    return Graph.joining(*ends, (2 * count, count), weights[is_pair])
+    return Graph.joining(*ends, (count + drawn, count), weights[is_pair])
 
 
 def node2vec(

@@ -133,6 +133,35 @@ def total(_: Any, values: Any) -> Any:
     return types.float32(values), generate
 
 
+def _picked(builder: Any, values: Any, places: list[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(_INT32, len(places)), places)
+    return builder.shuffle_vector(values, values, mask)
+
+
+@intrinsic
+def stretched(_: Any, values: Any) -> Any:
+    """Narrow lanes as wide ones, with each number eight times."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _picked(builder, arguments[0], [lane // NARROW for lane in range(WIDE)])
+
+    return Lanes(WIDE)(values), generate
+
+
+@intrinsic
+def folded(_: Any, values: Any) -> Any:
+    """Wide lanes as narrow ones, each the sum of eight."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (sums,) = arguments
+        while (width := sums.type.count) > NARROW:
+            halves = (_picked(builder, sums, list(range(first, width, 2))) for first in (0, 1))
+            sums = builder.fadd(*halves, flags=_FLAGS)
+        return sums
+
+    return Lanes(NARROW)(values), generate
+
+
 @intrinsic
 def where_above(_: Any, x: Any, y: Any, chosen: Any, otherwise: Any) -> Any:
     """`chosen` in the lanes where x > y or either is NaN."""

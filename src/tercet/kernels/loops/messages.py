@@ -11,9 +11,11 @@ from tercet.kernels.loops.lanes import (
     NARROW,
     WIDE,
     bits,
+    folded,
     load,
     prefetch,
     store,
+    stretched,
     total,
     where_above,
     zeros,
@@ -80,6 +82,27 @@ def _sum_block(zero: Any, count: int, node: int, head: int, column: int, arrays:
     return count
 
 
+@helper
+def _sum_eight_heads(node: int, arrays: Any) -> None:
+    offsets, sources, weights, order, _, _, x, sums = arrays
+    running, wide, narrow = zeros(WIDE), zeros(WIDE), zeros(NARROW)
+    for edge in edges_of(offsets, node):
+        fetch_ahead(wide, x, sources, edge, 0)
+        row = edge
+        if len(order):
+            fetch_ahead(narrow, weights, order, edge, 0)
+            row = np.uint64(order[edge])
+        shares = stretched(load(narrow, weights, row, 0, NARROW))
+        running = running + load(wide, x, sources[edge], 0, WIDE) * shares
+    store(running, sums, node, 0, WIDE)
+
+
+@helper
+def _has_eight_heads(x: Array, by_head: Array, factors: Array) -> bool:
+    """GAT's usual shape, eight heads of eight, takes one pass over the edges and not eight."""
+    return x.shape[1] == WIDE and by_head.shape[1] == NARROW and not len(factors)
+
+
 @parallel_loop
 def sums(
     threads: int,
@@ -101,6 +124,9 @@ def sums(
         size = x.shape[1] // weights.shape[1]
         first, stop = first_node(offsets, thread, threads), first_node(offsets, thread + 1, threads)
         for node in range(first, stop):
+            if _has_eight_heads(x, weights, factors):
+                _sum_eight_heads(node, arrays)
+                continue
             for head in range(weights.shape[1]):
                 column, end = head * size, (head + 1) * size
                 while end - column >= WIDE:
@@ -126,6 +152,16 @@ def _dot_block(zero: Any, count: int, node: int, head: int, column: int, arrays:
     return count
 
 
+@helper
+def _dot_eight_heads(node: int, arrays: Any) -> None:
+    offsets, sources, _, _, x, y, dots = arrays
+    wide = zeros(WIDE)
+    own = load(wide, y, node, 0, WIDE)
+    for edge in edges_of(offsets, node):
+        fetch_ahead(wide, x, sources, edge, 0)
+        store(folded(load(wide, x, sources[edge], 0, WIDE) * own), dots, edge, 0, NARROW)
+
+
 @parallel_loop
 def dots(
     threads: int,
@@ -143,6 +179,9 @@ def dots(
         size = x.shape[1] // out.shape[1]
         first, stop = first_node(offsets, thread, threads), first_node(offsets, thread + 1, threads)
         for node in range(first, stop):
+            if _has_eight_heads(x, out, factors):
+                _dot_eight_heads(node, arrays)
+                continue
             for head in range(out.shape[1]):
                 column, end = head * size, (head + 1) * size
                 while end - column >= WIDE:
