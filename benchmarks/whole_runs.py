@@ -160,7 +160,7 @@ def papers_micro_f1(vectors: pd.DataFrame, folder: Path, seed: int) -> float:
     scores = (
         OneVsRestClassifier(LogisticRegression(max_iter=300))
         .fit(x[train], y[train])
-        .decision_function(x[test])
+        .predict_proba(x[test])
     )
     found = np.argsort(np.argsort(-scores, 1), 1) < y[test].sum(1, keepdims=True)
     return float(f1_score(y[test], found, average="micro"))
