@@ -62,10 +62,7 @@ def new_runner(design: Design, plan: Plan, scene: Scene, outputs: int) -> Runner
     )
     needed = 4 * (_PARAMETER_COPIES * numbers + _STATE_COPIES * depth * states)
     require_memory(needed, scene.device, "Lower --dim or --layers, use --sampler neighbours")
-    return runner_of(kind(design, plan, scene.sizes(outputs)).to(scene.device), plan, scene)
-
-
-def runner_of(network: Network | GraphNetwork, plan: Plan, scene: Scene) -> Runner:
+    network = kind(design, plan, scene.sizes(outputs)).to(scene.device)
     if isinstance(network, Network):
         return NodeRunner(network, plan, scene)
     return GraphRunner(network, plan, scene)

@@ -66,7 +66,7 @@ class Neighbours(FullBatch):
 class FastGCN(FullBatch):
     """Chen et al. 2018: each layer has one sample of nodes, drawn by their squared weights.
 
-    As in the authors' code, they come from the neighbours of the nodes above, and the first layer
+    Unlike in the paper, they come from the neighbours of the nodes above, and the first layer
     is exact. A layer has about `fanout` nodes for each of the batch.
     """
 

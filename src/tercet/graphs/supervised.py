@@ -28,9 +28,6 @@ class Labelled(NamedTuple):
     marks: Tensor
     is_multiple: bool
 
-    def take(self, rows: Tensor) -> "Labelled":
-        return Labelled(self.items[rows], self.marks[rows], self.is_multiple)
-
 
 @dataclass(frozen=True)
 class Learned:

@@ -9,7 +9,7 @@ from tercet.kernels.dispatch import Differentiable
 
 
 def logistic_loss(scores: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
-    """The weighted sum, for labels of 0 and 1. It takes a fifth of the time of PyTorch's own."""
+    """The weighted sum, for labels of 0 and 1."""
     return _LogisticLoss.of(scores, labels, weights)
 
 

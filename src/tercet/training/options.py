@@ -50,3 +50,9 @@ def checked_number(name: str, value: Any, kind: type = int) -> Any:
     if value > (largest := _LARGEST.get(name, 10**9)) or not math.isfinite(value):
         raise SettingError(f"{name} must be at most {largest:,}, not {value!r}.")
     return kind(value)
+
+
+def checked_share(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) < 1:
+        raise SettingError(f"{name} must be from 0 to below 1, not {value!r}.")
+    return float(value)

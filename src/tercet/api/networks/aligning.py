@@ -3,7 +3,6 @@
 import re
 import time
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from tercet.graphs.duplicates import find_duplicates
 from tercet.graphs.nearest import require_few_pairs
 from tercet.kernels.graph import Graph
 from tercet.training.devices import choose_device, require_memory
-from tercet.training.options import checked_number
+from tercet.training.options import checked_number, checked_share
 
 _HOLDOUT, _FEWEST_PAIRS_TO_SPLIT = 0.1, 50
 _SPELLING_DIM = 512
@@ -62,8 +61,7 @@ def align(
         raise SettingError("pairs, test and holdout are for two graphs. Give the second one.")
     if right is not None and pairs is None:
         raise SettingError("Give some entities that are the same in both graphs, with --pairs.")
-    if holdout is not None and not (isinstance(holdout, Real) and 0 <= holdout < 1):
-        raise SettingError(f"holdout must be from 0 to below 1, not {holdout!r}.")
+    holdout = None if holdout is None else checked_share("holdout", holdout)
     graphs = [reader.graph(source, ()) for source in (left, right) if source is not None]
     if not all(map(len, graphs)):
         raise DataError("The data holds no facts.")

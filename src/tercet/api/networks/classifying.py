@@ -2,7 +2,6 @@
 
 import statistics
 import time
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ from tercet.data.nodes.files import sources_of
 from tercet.data.nodes.graph import NodeGraph, read_node_graph
 from tercet.errors import SettingError
 from tercet.training.devices import choose_device
-from tercet.training.options import checked_number
+from tercet.training.options import checked_number, checked_share
 from tercet.training.progress import tell
 
 _TEST_SHARE, _FOLDS = 0.2, 10
@@ -64,9 +63,7 @@ def classify_nodes(
     contest = Contest(graph, graph.classes, "nodes", chosen, directed, indicators, place, progress)
     if graph.classes.parts is not None:
         return _finished(contest, *_on_own_split(contest, methods, "test_share", test_share), start)
-    share = _TEST_SHARE if test_share is None else test_share
-    if not isinstance(share, Real) or not 0 <= share < 1:
-        raise SettingError(f"test_share must be from 0 to below 1, not {share!r}.")
+    share = checked_share("test_share", _TEST_SHARE if test_share is None else test_share)
     test = hold_out(graph.classes.marks, share, contest.seed)
     best = contest.winner(methods, ~test, test & False)
     record = {"train": int(best.rows.sum()), "test": int(test.sum())} | contest.figures(

@@ -3,7 +3,6 @@
 import os
 import time
 from dataclasses import asdict, dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,7 @@ from tercet.graphs.shallow.embedding import Embedding
 from tercet.graphs.unsupervised import learn_nearness
 from tercet.metrics.labelling import area_under_curve
 from tercet.training.devices import choose_device
-from tercet.training.options import checked_number
+from tercet.training.options import checked_number, checked_share
 
 _FEWEST_NON_EDGES = 10_000
 
@@ -193,8 +192,7 @@ def embed_nodes(
     require_effect(chosen, [method], "nearness")
     if method in SHALLOW and features is not None:
         raise SettingError(f"features has no effect with {method}. Use a network, such as gcn.")
-    if not isinstance(holdout, Real) or not 0 <= holdout < 1:
-        raise SettingError(f"holdout must be from 0 to below 1, not {holdout!r}.")
+    holdout = checked_share("holdout", holdout)
     plan = (
         shallow_plan(method, chosen)
         if method in SHALLOW
@@ -205,7 +203,7 @@ def embed_nodes(
         sources_of(data, {"features": features, "nodes": nodes}), reader, None, labelled=False
     )
     named = None if sets is None else Sets.read(sets, graph.nodes, reader.dialect.encoding)
-    record = job.check(graph, float(holdout)) if holdout else {}
+    record = job.check(graph, holdout) if holdout else {}
     embedding, model = job.run(graph, named if how == "virtual" else None)
     count, values = len(graph.nodes), embedding.vectors.numpy(force=True)
     encoding = reader.dialect.encoding

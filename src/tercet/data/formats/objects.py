@@ -29,7 +29,7 @@ def object_cells(source: Any, fewest: int) -> Cells:
         return network_cells(source, "the graph")
     if hasattr(source, "mapped_triples"):
         has_labels = hasattr(source, "entity_to_id")
-        return row_cells(source.triples if has_labels else _array(source.mapped_triples), fewest)
+        return row_cells(source.triples if has_labels else as_array(source.mapped_triples), fewest)
     if hasattr(source, "edge_stores"):
         return _pyg_cells(source)
     if isinstance(source, tuple) and len(source) == 2 and _is_edge_index(source[0]):
@@ -37,7 +37,7 @@ def object_cells(source: Any, fewest: int) -> Cells:
     if _is_edge_index(source):
         return table_cells(_edge_table(source), "edge_index")
     if isinstance(source, Iterable) and not isinstance(source, Mapping):
-        return row_cells(_array(source) if hasattr(source, "numpy") else source, fewest)
+        return row_cells(as_array(source) if hasattr(source, "numpy") else source, fewest)
     raise DataError(f"Expected a path, a DataFrame, a graph or triples, not {source!r:.80}.")
 
 
@@ -70,13 +70,13 @@ def _is_edge_index(source: Any) -> bool:
     return hasattr(source, "numpy") or shape[1] > 4
 
 
-def _array(values: Any) -> Any:
+def as_array(values: Any) -> Any:
     return values.numpy(force=True) if hasattr(values, "numpy") else np.asarray(values)
 
 
 def _edge_table(index: Any, **others: Any) -> pa.Table:
-    heads, tails = _array(index)
-    given = {name: _array(values) for name, values in others.items() if values is not None}
+    heads, tails = as_array(index)
+    given = {name: as_array(values) for name, values in others.items() if values is not None}
     if any(values.shape != heads.shape for values in given.values()):
         raise DataError("edge_type and edge_weight need one value for each edge of edge_index.")
     return pa.table({"head": heads, "tail": tails, **given})

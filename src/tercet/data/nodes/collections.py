@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from tercet.data.cells import Cells
 from tercet.data.column import Column
+from tercet.data.formats.objects import as_array
 from tercet.data.nodes.features import Features, Kinds, numbers_in
 from tercet.data.nodes.files import Sources, sources_of
 from tercet.data.nodes.graph import NodeGraph, read_classes, read_node_graph
 from tercet.data.nodes.sets import Sets
-from tercet.data.nodes.tables import Table, as_array, numbers_of, read_table
+from tercet.data.nodes.tables import Table, numbers_of, read_table
 from tercet.data.places import as_folder
 from tercet.data.reading import Reader
 from tercet.data.rows import EDGE_RELATION

@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from tercet.data.column import Column
+from tercet.data.formats.objects import as_array
 from tercet.data.headers import NUMBER_NAMES, folded
-from tercet.data.nodes.tables import MISSING, Table, as_array, looks_numeric, numbers_of
+from tercet.data.nodes.tables import MISSING, Table, looks_numeric, numbers_of
 from tercet.data.vocabulary import Ids, Vocabulary
 from tercet.errors import DataError
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tercet.data.nodes.tables import as_array
+from tercet.data.formats.objects import as_array
 from tercet.data.places import SPLIT_NAMES, as_folder, find_split
 from tercet.errors import DataError
 

@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tercet.data.column import Column
+from tercet.data.formats.objects import as_array
 from tercet.data.graph import KnowledgeGraph
 from tercet.data.nodes.classes import Classes
 from tercet.data.nodes.features import Features, Kinds, read_features
 from tercet.data.nodes.files import LABEL_ROLES, Sources
 from tercet.data.nodes.sets import Sets
-from tercet.data.nodes.tables import Table, as_array, numbers_of, read_table
+from tercet.data.nodes.tables import Table, numbers_of, read_table
 from tercet.data.reading import Reader
 from tercet.data.rows import EDGE_RELATION, Weights
 from tercet.data.vocabulary import Ids, Vocabulary

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tercet.data.cells import Cells
 from tercet.data.column import Column, Marks
+from tercet.data.formats.objects import as_array
 from tercet.data.headers import folded
 from tercet.data.layout import first_rows
 from tercet.data.reading import Reader
@@ -122,10 +123,6 @@ def looks_numeric(column: Column) -> Marks:
 
 def _is_ambiguous(labels: pa.Array) -> pa.Array:
     return pc.match_substring_regex(labels, r"^-?[1-9]\d{0,2},\d{3}$")
-
-
-def as_array(values: Any) -> Any:
-    return values.numpy(force=True) if hasattr(values, "numpy") else np.asarray(values)
 
 
 def _list_or_table(source: Any, reader: Reader, known: pa.Array) -> Cells:

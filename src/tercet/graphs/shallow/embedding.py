@@ -13,7 +13,7 @@ _MOST_BIAS = 100
 
 @dataclass(frozen=True)
 class ShallowPlan:
-    """docs/nodes.md explains each."""
+    """docs/embeddings.md explains each."""
 
     dim: int = 128
     hops: int = 4

@@ -97,7 +97,7 @@ def _pairs(walks: int, plan: ShallowPlan) -> Graph:
 def node2vec(
     graph: Graph, is_directed: bool, plan: ShallowPlan, progress: bool | None
 ) -> Embedding:
-    """Grover and Leskovec 2016. A vector is a node's two roles summed, which halves their noise."""
+    """Grover and Leskovec 2016. A vector is a node's two roles summed, which is less noisy."""
     device = graph.offsets.device
     require_memory(4 * 5 * graph.rows * plan.dim, device, "Lower --dim")
     with seeded(plan.seed, device):
