@@ -42,7 +42,7 @@ def test_a_batch_is_encoded_as_if_its_facts_were_not_there(name, options, monkey
     is_used = (sides[:, None] == used).all(2).any(1).view(2, -1).any(0)
     assert is_used.sum() == 16
     without, whole = (objective_on(some, name, shape).encoder for some in (facts[~is_used], facts))
-    without.hide([]), whole.hide([])
+    without.prepare([]), whole.prepare([])
     assert_close(objective.encoder[everyone], without[everyone], atol=1e-8, rtol=1e-4)
     assert not torch.allclose(whole[everyone], without[everyone], atol=1e-5)
 

@@ -13,7 +13,7 @@ from torch.testing import assert_close
 from tercet.graphs.missing_edges import likeliest_missing, non_edges
 from tercet.graphs.shallow import SHALLOW
 from tercet.graphs.shallow.embedding import Embedding, ShallowPlan
-from tercet.graphs.shallow.skip_gram import SkipGram
+from tercet.graphs.shallow.skip_gram import WalkSkipGram
 from tercet.graphs.structure import describe_nodes
 from tercet.graphs.walks import random_walks
 from tercet.kernels.graph import Graph
@@ -80,7 +80,7 @@ def test_the_skip_gram_loss_is_word2vecs_in_expectation():
         random_matrix(7, True),
         ShallowPlan(dim=4, length=6, window=3, negatives=2, walks=1),
     )
-    objective, walk = SkipGram(leading(matrix), plan), [3, 1, 3, 0, 5]
+    objective, walk = WalkSkipGram(leading(matrix), plan), [3, 1, 3, 0, 5]
     objective.nodes.values.normal_(), objective.contexts.values.normal_()
     scores = objective.nodes.values @ objective.contexts.values.T - np.log(2)
     noise = matrix.sum(0) ** 0.75 / (matrix.sum(0) ** 0.75).sum()

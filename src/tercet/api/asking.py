@@ -22,7 +22,7 @@ _SIDE_OF_GAP = (Side.HEAD, None, Side.TAIL)
 
 
 class Asking(NamedTuple):
-    """The options of `Model.predict`."""
+    """The options of `Model.predict`. The `shunned` entity is no answer."""
 
     top: int
     candidates: Labels | None
@@ -30,6 +30,7 @@ class Asking(NamedTuple):
     typed: bool
     include_known: bool
     explain: bool
+    shunned: int | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,9 @@ class Answerer:
         relations, entities = knowledge.in_use[1], iter(list[Scored]())
         if len(asked := patterns[patterns[:, 1] != GAP]):
             type_ = None if asking.type is None else as_label(asking.type)
+            if asking.shunned is not None:
+                others = np.arange(knowledge.shape.entities) if candidates is None else candidates
+                candidates = others[others != asking.shunned]
             only = knowledge.restriction(candidates, type_, asking.typed)
             entities = iter(predictor.best_entities(knowledge.placed(asked), hidden, top, only))
         else:

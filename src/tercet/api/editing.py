@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 import torch
 
 from tercet.api.holdout import weights_of
@@ -53,6 +54,10 @@ def apply_edit(old: Knowledge, edit: Edit) -> Edited:
         names = Names(
             names.entities.extended(graph.entities), names.relations.extended(graph.relations)
         )
+    if edit.entities and (descriptions := names.entities.descriptions) is not None:
+        is_gone = np.isin(np.arange(len(descriptions)), edit.entities)
+        entities = names.entities.described(pc.if_else(is_gone, None, descriptions))
+        names = Names(entities, names.relations)
     train, valid, known = (facts.numpy(force=True) for facts in (old.train, old.valid, old.facts))
     given, given_valid, listed = (
         train[:0] if part is None else part.ids_under(names)
@@ -94,7 +99,6 @@ def apply_edit(old: Knowledge, edit: Edit) -> Edited:
         "already_known": len(given) - len(added),
         "retracted": len(retracted),
         "not_known": strangers,
-        "new_entities": len(names.entities) - len(old.names.entities),
         "new_relations": len(names.relations) - len(old.names.relations),
     }
     new_checks = np.random.default_rng(0).permutation(new_valid)[:MOST_CHECKS]

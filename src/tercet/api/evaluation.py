@@ -16,7 +16,8 @@ from tercet.data.graph import has_known_names
 from tercet.data.vocabulary import Ids
 from tercet.links.answers import KnownAnswers
 from tercet.links.baseline import CountingBaseline
-from tercet.links.ranking import rank_facts
+from tercet.links.ranking import rank_facts, rank_relations
+from tercet.links.rerank import Rerank, TripleReader
 from tercet.links.restriction import Restricted, Restriction
 from tercet.links.scorer import LinkScorer, Side, ask_both_sides
 from tercet.metrics.ranking import MISS, ranking_metrics, relation_categories
@@ -26,6 +27,10 @@ logger = logging.getLogger(__name__)
 _PROTOCOL = (
     "Heads and tails ranked among {}, filtered by the known and the evaluated facts; "
     "ties take the mean rank; a fact with an unseen name is a miss."
+)
+_RERANKED = (
+    " The language model orders only a retriever's best {:,}, which held {:.1%} of the answers; "
+    "the rest keep the retriever's order."
 )
 EVERYONE = "all entities"
 
@@ -55,6 +60,9 @@ class Evaluation(Figures):
     among: str
     outside: int
     protocol: str
+    reranked: int | None = None
+    retriever_recall: float | None = None
+    relation_prediction: dict[str, float] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -87,6 +95,10 @@ def evaluate_facts(
     ranks, baseline_ranks = np.full((2, len(Side), len(facts)), MISS)
     if not len(seen):
         logger.warning("Every fact has a name that the model lacks. Are the columns in order?")
+
+    protocol, reading = _PROTOCOL.format(among), _of_reading(scorer, knowledge, seen, len(facts))
+    if reading.get("reranked"):
+        protocol += _RERANKED.format(reading["reranked"], reading["retriever_recall"])
 
     start = time.perf_counter()
     known = knowledge.answers(seen)
@@ -143,8 +155,22 @@ def evaluate_facts(
         seconds=seconds,
         among=among,
         outside=int(is_outside.sum()),
-        protocol=_PROTOCOL.format(among),
+        protocol=protocol,
+        **reading,
     )
+
+
+def _of_reading(scorer: LinkScorer, knowledge: Knowledge, seen: Tensor, facts: int) -> Row:
+    """The further figures of a model that reads triples. Of all `facts`, the unseen are misses."""
+    if not (isinstance(scorer, Rerank) and isinstance(scorer.judge, TripleReader) and len(seen)):
+        return {}
+    ranks = np.full(facts, MISS)
+    logits = scorer.judge.relation_logits(seen[:, ::2])
+    ranks[: len(seen)] = rank_relations(logits, seen, knowledge.answers(seen)).numpy(force=True)
+    found: Row = {"relation_prediction": ranking_metrics(ranks, knowledge.shape.relations)}
+    if (size := scorer.retrieval.size) < knowledge.shape.entities:
+        found |= {"reranked": size, "retriever_recall": scorer.retrieval.listed(seen) / (2 * facts)}
+    return found
 
 
 def _categories(knowledge: Knowledge) -> NDArray[np.str_]:

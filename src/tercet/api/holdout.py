@@ -29,9 +29,18 @@ class Parts(NamedTuple):
 
 
 def part_facts(
-    graph: KnowledgeGraph, holdout: float | None, most: int, seed: int, *, for_reranker: bool
+    graph: KnowledgeGraph,
+    names: Names,
+    holdout: float | None,
+    most: int,
+    seed: int,
+    *,
+    for_reranker: bool,
 ) -> Parts:
-    """With no `holdout` and no valid file, a tenth is held out, and at `most` so many."""
+    """With no `holdout` and no valid file, a tenth is held out, and at `most` so many.
+
+    `names` are the graph's, perhaps followed by entities that have no fact in it.
+    """
     if graph.valid is None:
         held, lone = _held_out(graph, holdout, most, seed), np.zeros(len(graph), bool)
         if for_reranker:
@@ -39,8 +48,8 @@ def part_facts(
         return Parts(graph.ids[~held], graph.ids[held], ~lone[held], {})
     if holdout is not None:
         raise SettingError("holdout does not apply, because the data has its own valid file.")
-    valid, dropped = graph.valid.ids_under(graph.names), dict(graph.valid.dropped)
-    in_train = graph.names.among(valid, graph.ids)
+    valid, dropped = graph.valid.ids_under(names), dict(graph.valid.dropped)
+    in_train = names.among(valid, graph.ids)
     if count := int(in_train.sum()):
         dropped["also in train"] = count
         logger.warning("%d validation facts are also in train, and do not count.", count)

@@ -10,6 +10,7 @@ from torch import Tensor
 from tercet.data.column import Marks
 from tercet.data.graph import Names
 from tercet.data.side import EntityTypes
+from tercet.data.texts import Texts
 from tercet.data.vocabulary import Ids
 from tercet.errors import SettingError
 from tercet.links.answers import KnownAnswers
@@ -57,9 +58,18 @@ class Knowledge:
 
     @cached_property
     def in_use(self) -> tuple[Tensor, Tensor]:
-        """Which entities and which relations have a fact. The others have been retracted."""
+        """Which entities have a fact or a description, and which relations a fact.
+
+        The others have been retracted.
+        """
         entities = self.facts[:, ::2].flatten().bincount(minlength=self.shape.entities)
-        return entities > 0, self.facts[:, 1].bincount(minlength=self.shape.relations) > 0
+        relations = self.facts[:, 1].bincount(minlength=self.shape.relations)
+        is_described = torch.from_numpy(self.names.entities.is_described).to(entities.device)
+        return (entities > 0) | is_described, relations > 0
+
+    @property
+    def texts(self) -> Texts:
+        return Texts.of(self.names)
 
     @cached_property
     def type_index(self) -> TypeIndex | None:

@@ -21,6 +21,7 @@ from tercet.api.rule_text import write_rules
 from tercet.api.saving import load_model, save_model
 from tercet.api.searching import search_names
 from tercet.api.sets import pooled
+from tercet.api.strangers import with_stranger
 from tercet.api.updating import Manner, update_model
 from tercet.api.vectors import Vectors
 from tercet.data.column import as_label
@@ -90,6 +91,7 @@ class Model:
         tail: str | None = None,
         top: int = 10,
         *,
+        description: str | None = None,
         candidates: Labels | None = None,
         type: str | None = None,
         typed: bool = False,
@@ -102,13 +104,19 @@ class Model:
         Answers come only from the `candidates`, from one `type` or, with `typed`, from the types
         that suit the relation. `probability` is the share of suggestions like this one that proved
         to be held-out facts, among questions that had one. `explain` adds each row's `reasons`.
+        With a `description`, even an empty one, the head or the tail is the name of a new entity.
         """
         if sum(part is None for part in (head, relation, tail)) != 1:
             raise SettingError(
                 "Give exactly two of head, relation and tail; the third is predicted."
             )
         asking = Asking(_checked_top(top), candidates, type, typed, include_known, explain)
-        return self._answerer.answer(self._ids(head, relation, tail)[None], asking, encoding)[0]
+        model = self
+        if description is not None:
+            mine = self._predictor, self._knowledge
+            model = Model(*with_stranger(*mine, head, tail, description), self._description)
+            asking = asking._replace(shunned=len(self.entities))
+        return model._answerer.answer(model._ids(head, relation, tail)[None], asking, encoding)[0]
 
     def predict_many(
         self,
@@ -289,6 +297,7 @@ class Model:
         retract_entities: Sequence[str] = (),
         retract_relations: Sequence[str] = (),
         names: Pairs | None = None,
+        descriptions: Pairs | None = None,
         types: Pairs | None = None,
         freeze: bool = False,
         new_graph: bool = False,
@@ -310,7 +319,8 @@ class Model:
         reader = Reader(**reading)
         added = None if add is None else reader.graph(add, ["valid"], self.relations)
         retracted = None if retract is None else reader.graph(retract, [], self.relations)
-        manner = Manner(names, types, reader.dialect.encoding, freeze, new_graph, progress)
+        told = names, descriptions, types, reader.dialect.encoding
+        manner = Manner(*told, freeze, new_graph, progress)
         mine = self._predictor, self._knowledge, self._description
         return Model(*update_model(*mine, Edit(added, retracted, *gone), manner))
 

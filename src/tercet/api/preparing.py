@@ -4,39 +4,52 @@ import hashlib
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import torch
 
+from tercet.api.catalogue import model_name
 from tercet.api.evaluation import evaluate_facts
 from tercet.api.holdout import Parts, labelled_false, part_facts, weights_of
 from tercet.api.knowledge import MOST_CHECKS, Knowledge
 from tercet.api.model import Model
 from tercet.api.request import Request
 from tercet.api.rule_text import read_rules
+from tercet.api.side_files import named_and_described, text_inputs
 from tercet.data.column import Marks
-from tercet.data.graph import KnowledgeGraph, has_known_names
+from tercet.data.graph import KnowledgeGraph, Names, has_known_names
 from tercet.data.reading import Reader, Source
-from tercet.data.side import with_names, with_types
+from tercet.data.side import with_types
+from tercet.data.texts import TextInputs
+from tercet.data.vocabulary import Ids
 from tercet.errors import DataError
 from tercet.links.fitting import STOPPING_FACTS
+from tercet.links.growth.newcomers import Admission
 from tercet.links.memory import REMEDY, needed_bytes
 from tercet.links.methods import DEFAULT_MODEL, METHODS
 from tercet.links.methods.evidence import PLANS
 from tercet.links.methods.job import Fitted, Job
 from tercet.links.predictor import Predictor
+from tercet.links.ranking import rank_facts
 from tercet.links.scorer import affordable
 from tercet.training.checkpoints import Checkpoints
 from tercet.training.devices import require_memory
 
 _MOST_HELD_OUT = 12_000
+# Where each candidate of each query is a pass through a transformer.
+_MOST_READ = 250
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """`is_used` marks those of `parts.valid` that the method is given."""
+    """`is_used` marks those of `parts.valid` that the method is given.
+
+    `knowledge` may end in newcomers: entities with text and no training fact. The method never
+    sees them or their validation facts, so it cannot learn to favour them.
+    """
 
     request: Request
     graph: KnowledgeGraph
@@ -44,6 +57,7 @@ class Prepared:
     knowledge: Knowledge
     is_used: Marks
     rules: Sequence[tuple[int, Sequence[int]]] | None
+    text: TextInputs | None
 
     @classmethod
     def of(cls, data: Source, request: Request, device: torch.device) -> "Prepared":
@@ -51,9 +65,8 @@ class Prepared:
         graph, encoding = reader.graph(data, splits=["valid"]), reader.dialect.encoding
         if not len(graph):
             raise DataError("The data holds no facts to train on.")
-        names = graph.names
-        if "names" in files:
-            names = with_names(names, files["names"], encoding)
+        names = named_and_described(graph.names, files, request.name, encoding)
+        text = text_inputs(request, names, len(graph.entities), encoding)
         types = (
             with_types(None, files["types"], graph.entities, encoding) if "types" in files else None
         )
@@ -62,7 +75,11 @@ class Prepared:
         is_default, has_paths = request.name == DEFAULT_MODEL, request.name in METHODS
         usual = min(plan.lessons, _MOST_HELD_OUT) if is_default else STOPPING_FACTS
         most, lessons = (affordable(n, len(graph.entities)) for n in (usual, plan.lessons))
-        parts = part_facts(graph, request.holdout, most, request.seed, for_reranker=has_paths)
+        if is_read := request.name == "kg-bert":
+            most = lessons = _MOST_READ
+        parts = part_facts(
+            graph, names, request.holdout, most, request.seed, for_reranker=has_paths
+        )
         ids = parts.train, parts.valid[has_known_names(parts.valid)]
         train, valid = (torch.from_numpy(facts).to(device) for facts in ids)
         knowledge = Knowledge(names, train, valid, graph.valid is None, types=types)
@@ -71,8 +88,27 @@ class Prepared:
             if weights is None or not weights[: len(train)].any():
                 raise DataError("Every weight is zero. Pass --weight none to leave them out.")
             knowledge = replace(knowledge, weights=torch.from_numpy(weights).to(device))
-        whole = cls(request, graph, parts, knowledge, np.ones(len(parts.valid), bool), rules)
-        return whole.using(lessons) if has_paths else whole
+        whole = cls(request, graph, parts, knowledge, np.ones(len(parts.valid), bool), rules, text)
+        return whole.using(lessons) if has_paths or is_read else whole
+
+    @cached_property
+    def trained(self) -> Knowledge:
+        """Without the newcomers."""
+        known, count = self.knowledge, len(self.graph.entities)
+        if count == known.shape.entities:
+            return known
+        is_kept = (known.facts[:, ::2] < count).all(1)
+        return replace(
+            known,
+            names=Names(known.names.entities.first(count), known.names.relations),
+            valid=known.valid[is_kept[len(known.train) :]],
+            weights=None if known.weights is None else known.weights[is_kept],
+        )
+
+    def without_text(self) -> "Prepared":
+        valid = self.parts.valid.copy()
+        valid[:, ::2][valid[:, ::2] >= len(self.graph.entities)] = -1
+        return replace(self, parts=self.parts._replace(valid=valid), knowledge=self.trained)
 
     def using(self, most: int) -> "Prepared":
         """With at most so many of the validation facts."""
@@ -88,6 +124,10 @@ class Prepared:
             digest.update(repr(vocabulary.names and vocabulary.names.to_pylist()).encode())
         weights = None if knowledge.weights is None else knowledge.weights.numpy(force=True)
         facts = self.parts.train, self.parts.valid, labelled_false(self.graph)
+        if self.text:
+            digest.update(repr((knowledge.texts, self.text.corpus)).encode())
+            if vectors := self.text.word_vectors:
+                digest.update(repr(vectors.words.to_pylist()).encode() + vectors.values.tobytes())
         for array in (*facts, weights, types.pairs if types else None):
             digest.update(
                 b"|"
@@ -102,11 +142,15 @@ class Prepared:
         checkpoints: Checkpoints | None = None,
         watch: Callable[[float], None] | None = None,
     ) -> Job:
-        request, knowledge, valid = self.request, self.knowledge, self.parts.valid
-        held = knowledge.placed(valid[self.is_used & has_known_names(valid)])
+        request, knowledge, used = self.request, self.trained, self._used
+        held = knowledge.placed(used[(used[:, ::2] < knowledge.shape.entities).all(1)])
         asked = request.options, request.effort, self.rules
         helps = knowledge.extras(), checkpoints or Checkpoints(), watch
-        return Job(knowledge.train, held, knowledge.shape, *asked, progress, *helps)
+        return Job(knowledge.train, held, knowledge.shape, *asked, progress, *helps, text=self.text)
+
+    @property
+    def _used(self) -> Ids:
+        return np.asarray(self.parts.valid[self.is_used & has_known_names(self.parts.valid)])
 
     def check(self) -> None:
         """Refuse options that do not fit together, and a job that does not fit in memory."""
@@ -116,7 +160,28 @@ class Prepared:
         embeddings = request.method.embeddings(job)
         require_memory(needed_bytes(job.shape, embeddings, candidates), job.device, REMEDY)
 
+    def admit(self, fitted: Fitted) -> Fitted:
+        """With the newcomers. As they are rivals too, cross-fitted ranks are found again."""
+        knowledge = self.knowledge
+        if fitted.text is None or knowledge is self.trained:
+            return fitted
+        admission = Admission(fitted.text, knowledge.texts, knowledge.index(knowledge.train))
+        whole, ranks = admission.assessor(fitted.assessor), None
+        if fitted.ranks is not None:
+            used, known = self._used, knowledge.answers()
+            judges = np.zeros(len(used), int)
+            for number, fold in enumerate(fitted.folds):
+                judges[knowledge.names.among(used, fold.facts.numpy(force=True))] = number
+            ranks = fitted.ranks.new_empty(2, len(used))
+            for number, fold in enumerate(fitted.folds):
+                scorer, own = admission.assessor(fold.assessor).scorer, judges == number
+                ranks[:, torch.from_numpy(own)] = rank_facts(
+                    scorer, knowledge.placed(used[own]), known
+                )
+        return fitted._replace(assessor=whole, ranks=ranks, text=admission.text)
+
     def validation(self, fitted: Fitted) -> dict[str, Any] | None:
+        """Of what `admit` gives."""
         parts, knowledge = self.parts, self.knowledge
         is_shown, is_seen = self.is_used & parts.reported, has_known_names(parts.valid)
         if not is_shown.any():
@@ -131,8 +196,10 @@ class Prepared:
     def model(self, fitted: Fitted, start: float, run: Any = None, **record: Any) -> Model:
         """`start` is when fitting began, and `record` adds to the record of the run."""
         request, knowledge, graph = self.request, self.knowledge, self.graph
-        record["valid"] = record.get("valid") or self.validation(fitted)
+        admitted = self.admit(fitted)
+        record["valid"] = record.get("valid") or self.validation(admitted)
         predictor = Predictor.of(fitted, knowledge.placed(labelled_false(graph)), request.seed)
+        predictor = replace(predictor, assessor=admitted.assessor, text=admitted.text)
         if knowledge.rejoined and len(knowledge.valid):
             predictor = predictor.over(knowledge.index(), request.seed)
         training = {
@@ -143,11 +210,13 @@ class Prepared:
             "weighted": knowledge.weights is not None,
             **fitted.record,
             **record,
+            "newcomers": knowledge.shape.entities - len(graph.entities),
             "calibration_error": predictor.calibration.error,
             "seconds": time.perf_counter() - start,
         }
         description = {
             "model": request.name,
+            "embedding": model_name(type(fitted.assessor.embedding.model)),
             "options": request.recorded,
             "settings": asdict(fitted.assessor.embedding.settings),
             "training": training,
@@ -158,5 +227,5 @@ class Prepared:
     def _checks(self, fitted: Fitted) -> torch.Tensor:
         """A sample of the reported facts that the reranker's first network did not fit."""
         facts = (fitted.folds[0].facts if fitted.folds else self.knowledge.valid).numpy(force=True)
-        facts = facts[~self.graph.names.among(facts, self.parts.valid[~self.parts.reported])]
+        facts = facts[~self.knowledge.names.among(facts, self.parts.valid[~self.parts.reported])]
         return self.knowledge.placed(np.random.default_rng(0).permutation(facts)[:MOST_CHECKS])

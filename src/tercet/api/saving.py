@@ -9,13 +9,14 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
-from tercet.api.catalogue import model_name
+from tercet.api.catalogue import NAMED_METHODS, model_name
 from tercet.api.knowledge import Knowledge
 from tercet.data.graph import Names
 from tercet.data.side import EntityTypes
 from tercet.data.vocabulary import Vocabulary
 from tercet.errors import ModelFolderError
 from tercet.kernels.adjacency import RuleTable
+from tercet.language.methods import TEXT_MODELS
 from tercet.links.chances.assessor import Assessor
 from tercet.links.chances.calibration import Calibration
 from tercet.links.chances.classifier import Classifier
@@ -31,10 +32,12 @@ from tercet.links.retrieval import Retrieval, Retriever
 from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
 from tercet.storage.folder import Contents, damaged, read_folder, write_folder
+from tercet.training.checkpoints import State
 
 Tensors = Mapping[str, Tensor]
 
 _RELATION = "relation."
+_COLUMNS = ("label", "name", "description")
 # The file that holds each retriever's tables.
 _RETRIEVER_PARTS = ("weights", "second", "third", "fourth")
 
@@ -57,6 +60,10 @@ def save_model(
         parts["classifier"] = notes["classifier"].pop("weights")
     if assessor.rerank is not None:
         notes["retrieval"] = _add_rerank(assessor.rerank, parts)
+    if text := predictor.text:
+        parts["text"], own = text.state()
+        kind = next(name for name, kind in TEXT_MODELS.items() if kind is type(text))
+        notes["text"] = {"kind": kind, "notes": own}
     arrays = {
         part: {
             name: torch.as_tensor(v).contiguous().numpy(force=True) for name, v in values.items()
@@ -66,11 +73,13 @@ def save_model(
     names, types = knowledge.names, knowledge.types
     vocabularies = {"entities": names.entities, "relations": names.relations}
     vocabularies |= {"types": types.types} if types else {}
-    labels = {
-        part: pa.table({"label": v.labels} | ({} if v.names is None else {"name": v.names}))
-        for part, v in vocabularies.items()
-    }
+    labels = {part: _table(vocabulary) for part, vocabulary in vocabularies.items()}
     write_folder(folder, Contents({**description, **notes}, arrays, labels))
+
+
+def _table(vocabulary: Vocabulary) -> pa.Table:
+    columns = vocabulary.labels, vocabulary.names, vocabulary.descriptions
+    return pa.table({key: c for key, c in zip(_COLUMNS, columns, strict=True) if c is not None})
 
 
 def _facts(knowledge: Knowledge) -> Tensors:
@@ -91,7 +100,7 @@ def _add_rerank(rerank: Rerank, parts: dict[str, Mapping[str, Any]]) -> dict[str
         parts[part] = _tables(retriever.model)
     if retrieval.rules is not None:
         parts["rules"] = retrieval.rules.table._asdict()
-    if rerank.judge is not None:
+    if rerank.judge is not None and rerank.judge.weights:
         parts["judge"] = rerank.judge.weights
     return {
         "retrievers": [
@@ -121,9 +130,10 @@ def load_model(
             for part, arrays in contents.arrays.items()
         }
         knowledge = _knowledge(folder, contents, parts["facts"])
-        if custom is not None and description["model"] in (*METHODS, *MODELS):
+        if custom is not None and description["model"] in (*NAMED_METHODS, *MODELS):
             _saved_class(folder, description["model"], custom)
-        entries = description.get("retrieval", {}).get("retrievers", [description])
+        alone = {**description, "model": description.get("embedding", description["model"])}
+        entries = description.get("retrieval", {}).get("retrievers", [alone])
         retrievers = [
             _retriever(folder, entry, parts[part], custom, knowledge.shape)
             for part, entry in zip(_RETRIEVER_PARTS, entries, strict=False)
@@ -138,8 +148,10 @@ def load_model(
 def _knowledge(folder: Path, contents: Contents, facts: Tensors) -> Knowledge:
     def vocabulary(kind: str, part: str) -> Vocabulary:
         table = contents.tables[part]
-        names = table["name"].combine_chunks() if "name" in table.column_names else None
-        return Vocabulary(kind, table["label"].combine_chunks(), names)
+        texts = (
+            table[c].combine_chunks() if c in table.column_names else None for c in _COLUMNS[1:]
+        )
+        return Vocabulary(kind, table["label"].combine_chunks(), *texts)
 
     def ids(name: str, *vocabularies: Vocabulary) -> Tensor:
         """The compiled loops do not check their indexes."""
@@ -196,7 +208,12 @@ def _predictor(
     if "classifier" in description:
         classifier = Classifier(parts["classifier"], **description["classifier"])
     calibration = Calibration(**description["calibration"])
-    return Predictor(Assessor(retrievers[0], rerank, gaps), calibration, classifier)
+    assessor, text = Assessor(retrievers[0], rerank, gaps), None
+    if entry := description.get("text"):
+        state = State(parts["text"], entry["notes"])
+        text = TEXT_MODELS[entry["kind"]].restored(state, knowledge.texts)
+        assessor = text.attach(assessor)
+    return Predictor(assessor, calibration, classifier, text)
 
 
 @torch.enable_grad()
@@ -211,7 +228,7 @@ def _saved_class(folder: Path, name: str, custom: type[Factorized] | None) -> ty
     kind = custom or MODELS.get(name)
     if kind is not None and model_name(kind) == name:
         return kind
-    if name in MODELS or name in METHODS:
+    if name in MODELS or name in NAMED_METHODS:
         raise ModelFolderError(f"{folder} holds the model {name}. Load it without `model=`.")
     raise ModelFolderError(
         f"{folder} holds the model {name}, whose code is not part of Tercet. Load it from Python "

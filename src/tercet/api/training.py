@@ -33,6 +33,7 @@ def train(
     *,
     effort: Effort | None = None,
     names: Pairs | None = None,
+    descriptions: Pairs | None = None,
     types: Pairs | None = None,
     settings: str | os.PathLike[str] | None = None,
     output: str | os.PathLike[str] | None = None,
@@ -43,14 +44,16 @@ def train(
 ) -> Model:
     """Train a new model on anything that `read` takes, with its options too.
 
-    `effort` is "quick", "standard" or "high". `names` and `types` pair labels with display names
-    and types. `options` are `seed`, `dim`, `epochs` and the others in docs/training.md; those left
-    out come from the TOML file `settings`, or follow from the model and the graph.
+    `effort` is "quick", "standard" or "high". `names`, `descriptions` and `types` pair labels
+    with those. `options` are `seed`, `dim`, `epochs` and the others in docs/training.md and
+    docs/text.md; those left out come from the TOML file `settings`, or follow from the model and
+    the graph.
 
     With an `output` folder the run keeps checkpoints there and saves the model, and `resume`
     continues it. Ctrl-C raises `tercet.Interrupted`, whose `model` is usable.
     """
     given = {"model": model, "effort": effort, "names": names, "types": types}
+    given["descriptions"] = descriptions
     request, place = Request.of(settings, given | options), choose_device(device)
     if resume and output is None:
         raise SettingError("resume needs the run's folder. Give output too.")
@@ -82,7 +85,9 @@ def _run(
             with halting_when(was_pressed):
                 fitted = prepared.request.method.fit(job)
         except Halted:
-            hasty = prepared.using(_FACTS_IN_HASTE)
+            if not job.learned:
+                raise KeyboardInterrupt from None
+            hasty = prepared.using(_FACTS_IN_HASTE).without_text()
             fitted = _salvaged(replace(hasty.job(False), learned=job.learned), hasty.request.name)
             model = hasty.model(fitted, start, interrupted=True)
             if folder:

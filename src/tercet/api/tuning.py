@@ -69,6 +69,11 @@ def tune(
         raise SettingError("minutes and trials must be above zero.")
     deadline, optuna = time.monotonic() + 60 * float(minutes), import_extra("optuna", "tune")
     request, folder = Request.of(settings, {"model": model} | options), Path(output).expanduser()
+    if request.method.is_costly:
+        raise SettingError(
+            f"A run of {request.name} is too long to search over. Train it with other values of "
+            "--learning-rate or --effort."
+        )
     with claimed(folder):
         prepared = Prepared.of(data, request, choose_device(device))
         prepared.check()
@@ -161,7 +166,7 @@ class _Search:
         start = time.perf_counter()
         with halting_when(is_over):
             fitted = request.method.fit(prepared.job(self._progress, watch=self._watch(trial)))
-        valid = prepared.validation(fitted)
+        valid = prepared.validation(prepared.admit(fitted))
         assert valid is not None
         if valid["mrr"] > self.saved_mrr:
             prepared.model(fitted, start, self._identity, valid=valid).save(self._folder)

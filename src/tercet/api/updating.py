@@ -11,9 +11,12 @@ from torch import Tensor
 
 from tercet.api.editing import Edit, Edited, apply_edit, emptied
 from tercet.api.knowledge import MOST_CHECKS, Knowledge
-from tercet.data.side import Pairs, with_names, with_types
+from tercet.api.side_files import named_and_described
+from tercet.data.side import Pairs, with_types
 from tercet.errors import SettingError
+from tercet.links.evidence.index import PathIndex
 from tercet.links.growth.change import Change
+from tercet.links.growth.newcomers import Admission
 from tercet.links.growth.predictors import first_fold, grow_predictor
 from tercet.links.memory import REMEDY, needed_bytes
 from tercet.links.predictor import Predictor
@@ -29,6 +32,7 @@ class Manner(NamedTuple):
     """The options of `Model.update`, apart from the facts."""
 
     names: Pairs | None
+    descriptions: Pairs | None
     types: Pairs | None
     encoding: str
     freeze: bool
@@ -44,23 +48,34 @@ def update_model(
     retracts = edit.retracted is not None or edit.entities or edit.relations
     if manner.is_apart and (not edit.added or retracts):
         raise SettingError("A new graph needs its facts, and leaves nothing to retract.")
-    if edit.added is None and not retracts and manner.names is None and manner.types is None:
-        raise SettingError("Give facts to add, something to retract, names or types.")
+    if manner.is_apart and old.text:
+        raise SettingError("A model that reads text cannot move to a new graph. Train it there.")
+    if manner.descriptions is not None and not old.text:
+        raise SettingError("This model does not read text. Train one with --descriptions.")
+    told = manner.names, manner.descriptions, manner.types
+    if edit.added is None and not retracts and all(part is None for part in told):
+        raise SettingError("Give facts to add, something to retract, names, descriptions or types.")
     base = emptied(known, edit.added) if manner.is_apart and edit.added else known
     edited = apply_edit(base, edit)
-    knowledge = _with_side_information(edited.knowledge, manner)
+    knowledge = _with_side_information(edited.knowledge, manner, description["model"])
     if rerank and rerank.retrieval.uses_types and knowledge.types is None:
         raise SettingError("This model's reranker uses types. Give the new graph's with --types.")
     embeddings = [(type(one.model), one.settings) for one in old.assessor.retrievers]
     require_memory(needed_bytes(knowledge.shape, embeddings, 0), old.assessor.device, REMEDY)
 
-    fresh, moving = _who_learns(base, edited, manner.freeze)
+    fresh, moving = _who_learns(base, edited._replace(knowledge=knowledge), manner.freeze)
     is_same = not len(edited.added) and not len(edited.retracted) and manner.types is None
     new = old
+    if old.text:
+        new = admit(old, replace(known, names=knowledge.names))
+        learns = (not old.text.fixes_vectors) & torch.isin(
+            torch.arange(len(fresh), device=fresh.device), knowledge.train[:, ::2].flatten()
+        )
+        fresh, moving = fresh & learns, moving & learns
     if not is_same or len(edited.new_checks):
         graph = knowledge.train, knowledge.shape, knowledge.index(), knowledge.extras()
         change = Change(*graph, fresh, moving, manner.is_apart)
-        new = grow_predictor(old, change, seed, manner.progress)
+        new = grow_predictor(new, change, seed, manner.progress)
     if 2 * len(edited.added) > len(knowledge.train) and not manner.is_apart:
         logger.warning("Most of the facts are new. Training again would give a better model.")
 
@@ -73,8 +88,7 @@ def update_model(
         "valid_after": None if is_same else _measure(new, knowledge, checks, seed),
         "valid_new": _measure(new, knowledge, new_checks, seed),
     }
-    if manner.is_apart:
-        report["new_entities"] = knowledge.shape.entities
+    report["new_entities"] = knowledge.shape.entities - known.shape.entities * (not manner.is_apart)
     report["seconds"] = time.perf_counter() - start
     training = description["training"]
     training = {**training, "updates": [*training.get("updates", []), report]}
@@ -83,10 +97,17 @@ def update_model(
     return new, knowledge, kept | {"training": training}
 
 
-def _with_side_information(knowledge: Knowledge, manner: Manner) -> Knowledge:
-    names, types = knowledge.names, knowledge.types
-    if manner.names is not None:
-        names = with_names(names, manner.names, manner.encoding)
+def admit(predictor: Predictor, knowledge: Knowledge) -> Predictor:
+    """With the texts of `knowledge`, whose facts are those that the model already has."""
+    assert predictor.text is not None
+    shape = knowledge.shape._replace(relations=predictor.assessor.index.width // 2)
+    index = PathIndex(knowledge.evidence, shape, knowledge.type_index)
+    return Admission(predictor.text, knowledge.texts, index).predictor(predictor)
+
+
+def _with_side_information(knowledge: Knowledge, manner: Manner, model: str) -> Knowledge:
+    files, types = {"names": manner.names, "descriptions": manner.descriptions}, knowledge.types
+    names = named_and_described(knowledge.names, files, model, manner.encoding)
     if manner.types is not None:
         types = with_types(types, manner.types, names.entities, manner.encoding)
     return replace(knowledge, names=names, types=types)

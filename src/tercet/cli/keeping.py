@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import tercet
 from tercet.cli.options import (
+    DescriptionFile,
     Device,
     Json,
     ModelFolder,
@@ -38,6 +39,7 @@ def update(
         list[str] | None, Option(metavar="NAME", help="Take back all its facts. Can be repeated.")
     ] = None,
     names: NameFiles = None,
+    descriptions: DescriptionFile = None,
     types: TypeFile = None,
     freeze: Annotated[bool, Option("--freeze", help="Leave every old vector as it is.")] = False,
     new_graph: Annotated[
@@ -58,6 +60,7 @@ def update(
             retract_entities=retract_entity or (),
             retract_relations=retract_relation or (),
             names=names or None,
+            descriptions=descriptions,
             types=types,
             freeze=freeze,
             new_graph=new_graph,

@@ -36,6 +36,10 @@ NameFiles = Annotated[
     list[Path] | None,
     Option("--names", metavar="FILE", help="Labels and their display names. Can be repeated."),
 ]
+DescriptionFile = Annotated[
+    Path | None,
+    Option("--descriptions", metavar="FILE", help="Entities and their descriptions."),
+]
 TypeFile = Annotated[
     Path | None, Option("--types", metavar="FILE", help="Entities and their types.")
 ]

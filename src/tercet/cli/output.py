@@ -112,8 +112,13 @@ def print_metrics(evaluation: Row, title: str) -> None:
     rows = [{"": "model"} | {name: evaluation[name] for name in baseline}]
     if unseen and evaluation["without_unseen"]:
         rows.append({"": "model, without unseen"} | evaluation["without_unseen"])
+    if relations := evaluation.get("relation_prediction"):
+        rows.append({"": "model, predicting relations"} | relations)
     print(f"{title}: {evaluation['facts']:,} facts")
     print_table([*rows, {"": "counting baseline"} | baseline])
+    if reranked := evaluation.get("reranked"):
+        recall = evaluation["retriever_recall"]
+        print(f"Only a retriever's best {reranked:,} were reranked. Its recall: {recall:.3f}")
     if unseen:
         print(f"Facts with a name that the model lacks, counted as misses: {unseen:,}")
     if outside := evaluation.get("outside"):

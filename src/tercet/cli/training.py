@@ -8,6 +8,7 @@ from typer import Exit, Option
 import tercet
 from tercet.cli.options import (
     Data,
+    DescriptionFile,
     Device,
     Json,
     NameFiles,
@@ -36,6 +37,14 @@ _takes_choices = option_group(
     holdout=(float, "The share of one file's facts kept for validation."),
     settings=(Path, "A TOML file of these options, or a model's folder to take them from."),
 )
+_takes_text = option_group(
+    "language",
+    "Text (see docs/text.md)",
+    backbone=(str, "A BERT-like model's hub name or folder."),
+    max_tokens=(int, "How much of each entity's text is read."),
+    text=(Path, "More prose to learn word vectors from."),
+    word_vectors=(Path, "Your own word vectors, in word2vec's or GloVe's text form."),
+)
 _takes_advanced = option_group(
     "advanced",
     "Advanced (see docs/training.md)",
@@ -62,12 +71,14 @@ _takes_advanced = option_group(
 
 
 @_takes_advanced
+@_takes_text
 @reads_files
 @_takes_choices
 def train(
     data: Data,
     output: NewFolder,
     names: NameFiles = None,
+    descriptions: DescriptionFile = None,
     types: TypeFile = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in DIR.")] = False,
     device: Device = "auto",
@@ -75,10 +86,12 @@ def train(
     *,
     choices: Values,
     reading: Values,
+    language: Values,
     advanced: Values,
 ) -> None:
     """Train a model on your facts. Options left out follow from the model and the graph."""
-    options: Values = choices | reading | advanced | {"names": names or None, "types": types}
+    files = {"names": names or None, "descriptions": descriptions, "types": types}
+    options: Values = choices | reading | language | advanced | files
     try:
         trained = tercet.train(
             data, output=output, resume=resume, device=device, progress=True, **options
@@ -96,6 +109,7 @@ def train(
 
 
 @_takes_advanced
+@_takes_text
 @reads_files
 @_takes_choices
 def tune(
@@ -104,16 +118,19 @@ def tune(
     minutes: Annotated[float, Option(help="The time budget.")] = 10,
     trials: Annotated[int | None, Option(help="Stop sooner, at this many trials in all.")] = None,
     names: NameFiles = None,
+    descriptions: DescriptionFile = None,
     types: TypeFile = None,
     device: Device = "auto",
     as_json: Json = False,
     *,
     choices: Values,
     reading: Values,
+    language: Values,
     advanced: Values,
 ) -> None:
     """Search for better settings, and keep the best model. Run it again to continue."""
-    options: Values = choices | reading | advanced | {"names": names or None, "types": types}
+    files = {"names": names or None, "descriptions": descriptions, "types": types}
+    options: Values = choices | reading | language | advanced | files
     found = tercet.tune(
         data, output, minutes=minutes, trials=trials, device=device, progress=True, **options
     )
@@ -161,6 +178,8 @@ def _print_run(model: "tercet.Model") -> None:
     )
     if evidence := run.get("evidence"):
         print(f"Mined {evidence['rules']:,} rules of up to {evidence['path_length']} steps")
+    if run.get("newcomers"):
+        print(f"Entities known by their text alone: {run['newcomers']:,}")
     if run["dropped"]:
         print(f"Rows dropped: {counts(run['dropped'])}")
     if run["valid"]:

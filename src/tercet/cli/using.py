@@ -55,6 +55,9 @@ def predict(
     head: Annotated[str | None, Option(help="The entity that the fact starts from.")] = None,
     relation: Annotated[str | None, Option(help="The relation.")] = None,
     tail: Annotated[str | None, Option(help="The entity that the fact leads to.")] = None,
+    description: Annotated[
+        str | None, Option(metavar="TEXT", help="The head or tail is new, and this describes it.")
+    ] = None,
     queries: Annotated[
         Path | None, Option(metavar="FILE", help="Many questions: rows with one cell blank or ?.")
     ] = None,
@@ -76,6 +79,8 @@ def predict(
     """Suggest new facts. Give two of head, relation and tail; the third is predicted."""
     if queries is not None and (head, relation, tail) != (None, None, None):
         raise tercet.SettingError("Give --queries, or two of --head, --relation and --tail.")
+    if queries is not None and description is not None:
+        raise tercet.SettingError("For many new entities, use tercet update --descriptions first.")
     if candidates and candidate:
         raise tercet.SettingError("Give --candidates or --candidate, not both.")
     if queries is None and (idle := reading.keys() - {"encoding"}):
@@ -84,7 +89,9 @@ def predict(
     options: Values = {"candidates": candidates or candidate or None, "type": type_, "typed": typed}
     options |= {"top": top, "include_known": include_known, "explain": explain}
     if queries is None:
-        find = partial(model.predict, head, relation, tail, **options, **reading)
+        find = partial(
+            model.predict, head, relation, tail, description=description, **options, **reading
+        )
     else:
         find = partial(model.predict_many, queries, **options, **reading)
     give_rows(find, output, as_json)

@@ -29,16 +29,22 @@ ARCHIVES = {
 _SPLITS = ("train.txt", "valid.txt", "test.txt")
 
 
+def cache_folder() -> Path:
+    import pooch  # It is slow to import.
+
+    return Path(os.environ.get("TERCET_CACHE") or pooch.os_cache("tercet")).expanduser()
+
+
 def dataset_folder(name: str) -> Path:
     """The folder of splits of a standard graph."""
-    import pooch  # It is slow to import.
+    import pooch
 
     if (name := name.lower()) not in ARCHIVES:
         raise DataError(
             f"There is no data set {name!r}.{suggestion(name, ARCHIVES)} "
             f"The data sets are {', '.join(ARCHIVES)}."
         )
-    cache = Path(os.environ.get("TERCET_CACHE") or pooch.os_cache("tercet")).expanduser()
+    cache = cache_folder()
     if (folder := cache / name).is_dir():
         return folder
     archive, checksum = ARCHIVES[name]

@@ -1,4 +1,4 @@
-"""What is said of entities apart from the facts: display names and types."""
+"""What is said of entities apart from the facts: display names, descriptions and types."""
 
 import json
 import logging
@@ -33,8 +33,19 @@ Pairs = Source | Mapping[Any, Any]
 _HEADINGS = {
     "name": ("name", "displayname", "title", "text", "label"),
     "type": ("type", "types", "entitytype", "class", "category", "kind", "labels", "label"),
+    "description": (
+        *("description", "descriptions", "desc", "definition", "gloss", "abstract", "summary"),
+        *("text", "comment"),
+    ),
 }
-_PREDICATES = {"name": r"(rdf-schema#label|core#prefLabel|/name)$", "type": r"rdf-syntax-ns#type$"}
+_LABEL_HEADINGS = {"id", "entity", "entityid", "label", "node", "key", "qid", "uri", "iri"}
+_PREDICATES = {
+    "name": r"(rdf-schema#label|core#prefLabel|/name)$",
+    "type": r"rdf-syntax-ns#type$",
+    "description": r"(rdf-schema#comment|core#definition|/description|/abstract)$",
+}
+# A file that describes far more than the graph has is a dump, and no list of candidates.
+_NEWCOMERS_ALWAYS_TAKEN = 1000
 
 
 @dataclass(frozen=True)
@@ -48,16 +59,39 @@ class EntityTypes:
         return np.asarray(self.pairs[self.pairs[:, 1] == self.types.id_of(type_), 0])
 
 
-def with_names(names: Names, sources: Any, encoding: str) -> Names:
-    """From `Pairs`, or a list of them. A later source wins, and within one a label's first name."""
-    is_several = isinstance(sources, list | tuple) and all(
-        isinstance(source, str | os.PathLike | Mapping | pd.DataFrame) for source in sources
-    )
-    for source in sources if is_several else [sources]:
-        known = pa.concat_arrays([names.entities.labels, names.relations.labels])
-        labels, texts = (column.text() for column in _read_pairs(source, known, "name", encoding))
+def with_names(names: Names, sources: Any, encoding: str, *, admit: bool = False) -> Names:
+    """From `Pairs`, or a list of them. A later source wins, and within one a label's first name.
+
+    With `admit`, a label that has a name and no fact becomes an entity.
+    """
+    for source in _several(sources):
+        names, labels, texts = _read_texts(names, source, "name", encoding, admit)
         names = Names(*(_named(part, labels, texts) for part in (names.entities, names.relations)))
     return names
+
+
+def with_descriptions(names: Names, sources: Any, encoding: str) -> Names:
+    """As `with_names`. A label that has a description and no fact becomes an entity."""
+    for source in _several(sources):
+        names, labels, texts = _read_texts(names, source, "description", encoding, admit=True)
+        entities = names.entities
+        descriptions = _overlaid(entities.descriptions, entities.labels, labels, texts)
+        if descriptions is None:
+            raise DataError("The descriptions are all of relations. Give those of the entities.")
+        names = Names(entities.described(descriptions), names.relations)
+    return names
+
+
+def with_newcomers(entities: Vocabulary, labels: pa.Array, description: str = "") -> Vocabulary:
+    """With these further entities, which have no fact."""
+    if not len(labels):
+        return entities
+    old = entities.descriptions
+    descriptions = [
+        pa.nulls(len(entities), pa.string()) if old is None else old,
+        pa.repeat(description, len(labels)),
+    ]
+    return entities.extended(Vocabulary("entity", labels)).described(pa.concat_arrays(descriptions))
 
 
 def with_types(
@@ -75,16 +109,42 @@ def with_types(
     return EntityTypes(vocabulary, np.stack(np.divmod(keys, len(vocabulary)), 1))
 
 
+def _several(sources: Any) -> Iterable[Pairs]:
+    is_several = isinstance(sources, list | tuple) and all(
+        isinstance(source, str | os.PathLike | Mapping | pd.DataFrame) for source in sources
+    )
+    return list(sources) if is_several else [sources]
+
+
+def _read_texts(
+    names: Names, source: Pairs, what: str, encoding: str, admit: bool
+) -> tuple[Names, pa.Array, pa.Array]:
+    """The names with any newcomers among the entities, and the rows' labels and texts."""
+    known = pa.concat_arrays([names.entities.labels, names.relations.labels])
+    room = max(len(names.entities), _NEWCOMERS_ALWAYS_TAKEN) if admit else 0
+    labels, texts = (column.text() for column in _read_pairs(source, known, what, encoding, room))
+    new = labels.filter(pc.invert(pc.is_in(labels, known))).unique().sort()
+    return Names(with_newcomers(names.entities, new), names.relations), labels, texts
+
+
 def _named(vocabulary: Vocabulary, labels: pa.Array, texts: pa.Array) -> Vocabulary:
-    names = texts.take(pc.index_in(vocabulary.labels, labels))
-    if names.null_count == len(names):
-        return vocabulary
-    names = names if vocabulary.names is None else pc.coalesce(names, vocabulary.names)
-    return Vocabulary(vocabulary.kind, vocabulary.labels, names)
+    names = _overlaid(vocabulary.names, vocabulary.labels, labels, texts)
+    return Vocabulary(vocabulary.kind, vocabulary.labels, names, vocabulary.descriptions)
 
 
-def _read_pairs(source: Pairs, known: pa.Array, what: str, encoding: str) -> tuple[Column, Column]:
-    """The rows that give a `known` label a name or a type."""
+def _overlaid(
+    old: pa.Array | None, owners: pa.Array, labels: pa.Array, texts: pa.Array
+) -> pa.Array | None:
+    new = texts.take(pc.index_in(owners, labels))
+    if new.null_count == len(new):
+        return old
+    return new if old is None else pc.coalesce(new, old)
+
+
+def _read_pairs(
+    source: Pairs, known: pa.Array, what: str, encoding: str, room: int = 0
+) -> tuple[Column, Column]:
+    """The rows that say `what` of a `known` label, and of others if there is `room` for all."""
     if isinstance(source, Mapping | pd.Series):
         source = [(key, one) for key, value in source.items() for one in listed(value)]
     cells = Reader(encoding=encoding, literals=True).cells(source)
@@ -100,14 +160,17 @@ def _read_pairs(source: Pairs, known: pa.Array, what: str, encoding: str) -> tup
     key = int(np.argmax(matches))
     is_first_known = pc.index(known, cells.columns[key][0]).as_py() >= 0
     has_heading = not set(map(folded, cells.row(0))).isdisjoint(_HEADINGS[what])
+    has_heading |= folded(cells.columns[key][0]) in _LABEL_HEADINGS
     if cells.names is None and has_heading and not is_first_known:
         cells = cells.with_header()
     value = _value_column(cells, key, what)
     labels, values = cells.columns[key], cells.columns[value]
-    is_known = labels.where(pc.is_in(labels.labels, known))
-    if unknown := int((~is_known).sum()):
+    is_taken = labels.where(pc.is_in(labels.labels, known))
+    if len(np.unique(labels.codes[~is_taken])) <= room:
+        is_taken = ~labels.equals("")
+    if unknown := int((~is_taken).sum()):
         logger.warning("%s: rows left out, whose label has no fact: %d", cells.source, unknown)
-    labels, values = (column.take(is_known & ~values.equals("")) for column in (labels, values))
+    labels, values = (column.take(is_taken & ~values.equals("")) for column in (labels, values))
     if not labels:
         raise DataError(f"{cells.source} gives none of the graph's labels a {what}.")
     if what == "type" and cells.names and cells.names[value] in (":LABEL", "_labels", "~label"):

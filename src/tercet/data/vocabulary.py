@@ -21,12 +21,20 @@ class Vocabulary(Sequence[str]):
     """Distinct labels. A label's position is its id.
 
     `names`, if there are any, are for display and search. They may repeat, and may be null.
+    So may `descriptions`. An entity that has one, even an empty one, needs no fact.
     """
 
-    def __init__(self, kind: str, labels: pa.Array, names: pa.Array | None = None) -> None:
+    def __init__(
+        self,
+        kind: str,
+        labels: pa.Array,
+        names: pa.Array | None = None,
+        descriptions: pa.Array | None = None,
+    ) -> None:
         self.kind = kind
         self.labels = labels
         self.names = names
+        self.descriptions = descriptions
 
     @classmethod
     def number(cls, kind: str, *columns: Column) -> tuple["Vocabulary", list[NDArray[np.int32]]]:
@@ -126,8 +134,25 @@ class Vocabulary(Sequence[str]):
         """With the others' new labels after these, so that every id stays."""
         new = others.labels.filter(self.ids_of(others.labels) < 0)
         blanks = pa.nulls(len(new), pa.string())
-        names = None if self.names is None else pa.concat_arrays([self.names, blanks])
-        return Vocabulary(self.kind, pa.concat_arrays([self.labels, new]), names)
+        texts = (t if t is None else pa.concat_arrays([t, blanks]) for t in self._texts)
+        return Vocabulary(self.kind, pa.concat_arrays([self.labels, new]), *texts)
+
+    def first(self, count: int) -> "Vocabulary":
+        texts = (t if t is None else t[:count] for t in self._texts)
+        return Vocabulary(self.kind, self.labels[:count], *texts)
+
+    def described(self, descriptions: pa.Array | None) -> "Vocabulary":
+        return Vocabulary(self.kind, self.labels, self.names, descriptions)
+
+    @property
+    def is_described(self) -> NDArray[np.bool_]:
+        if self.descriptions is None:
+            return np.zeros(len(self), bool)
+        return np.array(self.descriptions.is_valid())
+
+    @property
+    def _texts(self) -> tuple[pa.Array | None, pa.Array | None]:
+        return self.names, self.descriptions
 
     def _named(self, text: str) -> Ids:
         if self.names is None:

@@ -10,6 +10,7 @@ from tercet.graphs.layers.rgcn import RGCN
 from tercet.kernels.graph import Graph
 from tercet.kernels.rows import take_rows
 from tercet.kernels.updates import within_bounds
+from tercet.links.extras import EntityEncoder
 from tercet.links.scorer import Queries, ask_both_sides
 from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
@@ -25,8 +26,8 @@ _PACES = {"factors": 0.015, "logits": 0.3, "source": 0.1, "target": 0.1}
 _DENSE_PACE = 1e-4
 
 
-class GraphEncoder:
-    """It stands in for `target` during training. `write` then leaves plain vectors there.
+class GraphEncoder(EntityEncoder):
+    """It stands in for `target`.
 
     A vector is the entity's own row, or what `types` makes of it, plus one relational layer's
     output. That layer starts silent, so training starts from the plain model.
@@ -61,7 +62,7 @@ class GraphEncoder:
         self.paces |= {ParameterTable(p): _PACES.get(name, _DENSE_PACE) for name, p in named}
         self._vectors, self._random = target.values, random
 
-    def hide(self, asked: Sequence[tuple[Queries, Tensor]]) -> None:
+    def prepare(self, asked: Sequence[tuple[Queries, Tensor]]) -> None:
         """Encode every entity without the facts that answer these queries, read from either end."""
         draws = torch.rand(len(self._keys), generator=self._random, device=self._keys.device)
         weights = (draws >= _EDGE_DROPOUT).float()

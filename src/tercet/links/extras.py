@@ -1,12 +1,16 @@
 """What may guide training besides the facts themselves."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 from torch import Tensor
 
 from tercet.links.lookup import Lookup
+from tercet.links.scorer import Queries
 from tercet.links.shape import GraphShape
+from tercet.links.text.index import TextIndex
 from tercet.links.types.index import TypeIndex
+from tercet.training.tables import RowTable
 
 
 class FactWeights:
@@ -26,15 +30,36 @@ class FactWeights:
         return (heads * self._shape.relations + relations) * self._shape.entities + tails
 
 
+class EntityEncoder(Protocol):
+    """It stands in for a model's entity table during training.
+
+    `paces` are its tables, each with a factor on the learning rate.
+    """
+
+    paces: dict[RowTable, float]
+
+    def prepare(self, asked: Sequence[tuple[Queries, Tensor]]) -> None:
+        """Called before each step, with its queries and their answers."""
+        return
+
+    def __getitem__(self, ids: Tensor) -> Tensor: ...
+
+    def write(self) -> None:
+        """Leave plain vectors in the model's table."""
+
+
 class Extras(NamedTuple):
     """`log_rates` is for facts that are a biased sample of their graph.
 
     It has a number for each entity: a fact was taken with the larger of its two ends' rates.
+    With `is_by_relation`, the facts of a batch all have one relation.
     """
 
     weights: FactWeights | None = None
     types: TypeIndex | None = None
     log_rates: Tensor | None = None
+    text: TextIndex | None = None
+    is_by_relation: bool = False
 
 
 NO_EXTRAS = Extras()

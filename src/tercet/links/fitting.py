@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from tercet.links.answers import KnownAnswers
-from tercet.links.extras import NO_EXTRAS, Extras
+from tercet.links.extras import NO_EXTRAS, EntityEncoder, Extras
 from tercet.links.objective import LinkObjective
 from tercet.links.ranking import rank_facts
 from tercet.links.retrieval import Retriever
@@ -30,10 +30,16 @@ class Learner:
     """One embedding being trained. Its `retriever` is usable even if `fit` is cut short."""
 
     def __init__(
-        self, retriever: Retriever, facts: Tensor, shape: GraphShape, extras: Extras = NO_EXTRAS
+        self,
+        retriever: Retriever,
+        facts: Tensor,
+        shape: GraphShape,
+        extras: Extras = NO_EXTRAS,
+        encoder: EntityEncoder | None = None,
     ) -> None:
         self.retriever = retriever
-        self.links = LinkObjective(retriever.model, facts, shape, retriever.settings, extras)
+        model, settings = retriever.model, retriever.settings
+        self.links = LinkObjective(model, facts, shape, settings, extras, encoder)
         self._encoder = self.links.encoder
         self.history, self.is_finished = History(), False
         self._stopping: EarlyStopping | None = None

@@ -78,6 +78,9 @@ class Sampler:
             expected += self._typed * self._types.mate_chances(degrees / len(self._ends))
         self._offsets = -(expected + (count - self._frequent - self._typed) / shape.entities).log()
         self._weight_sums = extras.weights.of(facts).cumsum(0) if extras.weights else None
+        self._is_by_relation = extras.is_by_relation
+        groups = facts[:, 1].bincount() if extras.is_by_relation else torch.tensor([len(facts)])
+        self.steps = int((-(-groups // settings.batch_size)).sum())
 
     @cached_property
     def _known(self) -> KnownAnswers:
@@ -90,6 +93,16 @@ class Sampler:
     def epoch(self) -> Iterator[list[Batch]]:
         """Each step's batches: one, or two where some facts have their relation corrupted."""
         facts = self._facts.index_select(0, self._order())
+        if not self._is_by_relation:
+            yield from self._steps(facts)
+            return
+        groups = facts[facts[:, 1].argsort(stable=True)].split(facts[:, 1].bincount().tolist())
+        size = self._settings.batch_size
+        parts = [p for g in groups if len(g) for p in g.tensor_split(-(-len(g) // size))]
+        for number in self._uniform(len(parts)).argsort().tolist():
+            yield from self._steps(parts[number])
+
+    def _steps(self, facts: Tensor) -> Iterator[list[Batch]]:
         if self._settings.sampling != "own":
             for some in facts.split(self._settings.batch_size):
                 yield [self._shared(some)]

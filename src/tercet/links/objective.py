@@ -1,6 +1,5 @@
 """The loss of a factorized model on batches of facts."""
 
-import math
 from collections.abc import Iterator
 
 import torch
@@ -11,7 +10,7 @@ from tercet.kernels.rows import distinct, take_rows
 from tercet.kernels.softmax import softmax_loss
 from tercet.links.comparators import NegatedRoot, dot
 from tercet.links.encoder import GraphEncoder
-from tercet.links.extras import NO_EXTRAS, Extras
+from tercet.links.extras import NO_EXTRAS, EntityEncoder, Extras
 from tercet.links.factorized import Factorized
 from tercet.links.losses import ranking_loss
 from tercet.links.negatives import Batch, OwnBatch, RelationBatch, Sampler, SharedBatch
@@ -28,7 +27,7 @@ _MOST_RELATIONS_SCORED = 1024
 
 
 class LinkObjective:
-    """With types or a graph network, entities' vectors come from the `encoder`, not the table."""
+    """Entities' vectors come from the `encoder`, if one is given or the options call for one."""
 
     def __init__(
         self,
@@ -37,26 +36,28 @@ class LinkObjective:
         shape: GraphShape,
         settings: Settings,
         extras: Extras = NO_EXTRAS,
+        encoder: EntityEncoder | None = None,
     ) -> None:
-        self.steps_per_epoch = math.ceil(len(facts) / settings.batch_size)
         self._model, self._settings, self._shape = model, settings, shape
         self._sampler = Sampler(facts, shape, settings, extras)
         self._log_rates = extras.log_rates if settings.loss == "softmax" else None
         self.random = self._sampler.random
-        types = extras.types and TypeEncoder(model.entities, extras.types, facts, self.random)
-        self.encoder: TypeEncoder | GraphEncoder | None = types or None
-        if settings.encoder != "none":
-            self.encoder = GraphEncoder(
-                model.entities, types or None, facts, shape, settings, self.random
-            )
+        self.steps_per_epoch, self.encoder = self._sampler.steps, encoder
+        if encoder is None:
+            types = extras.types and TypeEncoder(model.entities, extras.types, facts, self.random)
+            self.encoder = types or None
+            if settings.encoder != "none":
+                self.encoder = GraphEncoder(
+                    model.entities, types or None, facts, shape, settings, self.random
+                )
         self._entities = self.encoder or model.entities
 
     def batches(self) -> Iterator[list[Batch]]:
         return self._sampler.epoch()
 
     def loss(self, batch: list[Batch]) -> Tensor:
-        if isinstance(self.encoder, GraphEncoder):
-            self.encoder.hide([_asked(part) for part in batch])
+        if self.encoder:
+            self.encoder.prepare([_asked(part) for part in batch])
         terms = [term for part in batch for term in self._terms(part)]
         return sum(terms[1:], terms[0])
 

@@ -18,7 +18,8 @@ from tercet.links.evidence.index import PathIndex
 from tercet.links.methods.job import Fitted
 from tercet.links.prediction import score_facts
 from tercet.links.restriction import Restriction
-from tercet.links.scorer import Queries, Side, affordable, ask, query_blocks
+from tercet.links.scorer import Queries, Side, ask, query_blocks
+from tercet.links.text.model import TextModel
 
 # Tiles are scored in float32, so anyone this close to the cut may really belong above it.
 _ROUNDING = 1e-4
@@ -45,14 +46,14 @@ class Predictor:
     assessor: Assessor
     calibration: Calibration
     classifier: Classifier | None
+    text: TextModel | None = None
 
     @classmethod
     def of(cls, fitted: Fitted, false: Tensor, seed: int) -> "Predictor":
         """Fit the probabilities. `false` holds any triples that the user has labelled so."""
         calibration = calibrate(fitted.assessor, fitted.folds, seed)
-        return cls(
-            fitted.assessor, calibration, classifier_from_held_out(fitted.folds, false, seed)
-        )
+        classifier = classifier_from_held_out(fitted.folds, false, seed)
+        return cls(fitted.assessor, calibration, classifier, fitted.text)
 
     def over(self, index: PathIndex, seed: int) -> "Predictor":
         return replace(self, assessor=self.assessor.over(index, seed))
@@ -107,6 +108,10 @@ class Predictor:
         every = _filled(pattern, torch.arange(assessor.index.width // 2, device=pattern.device))
         is_fact = torch.from_numpy(assessor.index.holds(every.numpy(force=True))).to(every.device)
         fillers = _fillers(pattern, allowed & (~is_fact | (hidden is None)), hidden)
+        if assessor.reader:
+            logs = assessor.reader.relation_logits(pattern[None, ::2])[0].log_softmax(0)
+            scores = logs[fillers].double().numpy(force=True)
+            return Scored(every[fillers].numpy(force=True), scores, np.exp(scores)).best(top)
         if assessor.rerank is None:
             bounds = score_facts(assessor.scorer, every[fillers], None)
         else:
@@ -125,8 +130,7 @@ class Predictor:
         self, relation: int | None, is_wanted: Callable[[Array], Array], top: int
     ) -> Scored:
         """The likeliest triples that are not in the graph, among those that `is_wanted` marks."""
-        index = self.assessor.index
-        queries, count = (affordable(usual, index.entities) for usual in _DISCOVERY_SIZES)
+        queries, count = map(self.assessor.affordable, _DISCOVERY_SIZES)
         triples = propose(self.assessor, relation, max(queries, top), max(count, 3 * top))
         found = self.score(triples[torch.from_numpy(is_wanted(triples.numpy(force=True)))], None)
         return found.take(np.argsort(-found.probability, kind="stable")[:top])

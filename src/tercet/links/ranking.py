@@ -6,7 +6,7 @@ from torch import Tensor
 from tercet.errors import NonFiniteError
 from tercet.kernels.ranks import filtered_ranks
 from tercet.links.answers import KnownAnswers
-from tercet.links.scorer import LinkScorer, ask_both_sides
+from tercet.links.scorer import LinkScorer, Queries, ask_both_sides
 
 _BLOCK_SCORES = 1 << 24
 _BLOCK_QUERIES = (16, 1024)
@@ -39,6 +39,17 @@ def rank_facts(scorer: LinkScorer, facts: Tensor, known: KnownAnswers) -> Tensor
         )
     require_finite(ranks)
     return ranks.view(2, len(facts))
+
+
+def rank_relations(scores: Tensor, facts: Tensor, known: KnownAnswers) -> Tensor:
+    """Ranks of the facts' relations by `scores` [n, relations]. `known` holds the facts too."""
+    require_finite(scores)
+    own, ranks = scores.gather(1, facts[:, 1:2])[:, 0], scores.new_ones(len(facts)).double()
+    for relation, rivals in enumerate(scores.T):
+        queries = Queries(facts[:, 0], torch.full_like(facts[:, 0], 2 * relation))
+        is_open = ~known.mark(queries, facts[:, 2:].contiguous())[:, 0]
+        ranks += is_open * ((rivals > own) + (rivals == own) / 2)
+    return ranks
 
 
 def require_finite(scores: Tensor) -> None:

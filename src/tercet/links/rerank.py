@@ -1,5 +1,6 @@
 """A retriever joined to a scorer of single triples."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -12,7 +13,7 @@ from tercet.links.evidence.index import PathIndex
 from tercet.links.evidence.rules import mine_rules
 from tercet.links.gaps import Gaps
 from tercet.links.retrieval import Retrieval, Shortlist
-from tercet.links.scorer import Queries, all_scores, query_blocks
+from tercet.links.scorer import Queries, all_scores, answered, query_blocks
 
 
 class TripleScorer(Protocol):
@@ -26,6 +27,28 @@ class TripleScorer(Protocol):
         """[B, K]: what to add to each candidate's log share."""
 
 
+class TripleReader(ABC):
+    """A judge that reads a triple's text, and needs no graph. Each triple is costly."""
+
+    weights: Mapping[str, Tensor] = {}
+
+    @abstractmethod
+    def logits(self, triples: Tensor) -> Tensor:
+        """[n] log odds that each is true."""
+
+    @abstractmethod
+    def relation_logits(self, pairs: Tensor) -> Tensor:
+        """[n, relations], for rows of a head and a tail."""
+
+    def corrections(self, shortlist: Shortlist) -> Tensor:
+        """The listed candidates keep their total share, and divide it by their logits alone."""
+        rows, slots = shortlist.is_listed.nonzero().unbind(1)
+        triples = answered(shortlist.queries.take(rows), shortlist.candidates[rows, slots])
+        before = shortlist.listed_shares
+        logits = torch.full_like(before, -1e4).index_put_((rows, slots), self.logits(triples))
+        return logits.log_softmax(1) + before.logsumexp(1, True) - before
+
+
 @dataclass(frozen=True)
 class Rerank:
     """A `LinkScorer` whose score is log(x / (1 + x)), for x = missing answers * share.
@@ -35,7 +58,7 @@ class Rerank:
     """
 
     retrieval: Retrieval
-    judge: TripleScorer | None
+    judge: TripleScorer | TripleReader | None
     gaps: Gaps
 
     def score_all(self, queries: Queries) -> Iterator[Tensor]:
@@ -56,8 +79,12 @@ class Rerank:
         rules = self.retrieval.rules
         mined = None if rules is None else mine_rules(index, rules.length, seed)
         retrieval = replace(self.retrieval, index=index, rules=mined)
-        gaps = Gaps(self.gaps.weights, index)
-        judge = self.judge and type(self.judge)(self.judge.weights, retrieval, gaps)
+        return self.using(retrieval, Gaps(self.gaps.weights, index))
+
+    def using(self, retrieval: Retrieval, gaps: Gaps) -> "Rerank":
+        judge = self.judge
+        if judge is not None and not isinstance(judge, TripleReader):
+            judge = type(judge)(judge.weights, retrieval, gaps)
         return Rerank(retrieval, judge, gaps)
 
     def _score_block(self, queries: Queries) -> Tensor:

@@ -12,8 +12,9 @@ from tercet.kernels import loops
 from tercet.links.evidence.index import PathIndex
 from tercet.links.evidence.rules import Rules
 from tercet.links.factorized import Factorized
-from tercet.links.scorer import Queries, all_scores
+from tercet.links.scorer import Queries, all_scores, ask_both_sides, query_blocks
 from tercet.links.settings import Settings
+from tercet.links.text.retriever import TextRetriever
 
 # No share falls to zero, so that every entity keeps a finite score.
 _LEAST_LOG_SHARE = -80.0
@@ -65,6 +66,7 @@ class Shortlist(NamedTuple):
 class Retrieval:
     """Mixes, by `weights`, each retriever's softmax and, given rules, paths and analogies.
 
+    `text` adds two sources: its softmax, and mentions.
     `uses_types` says that the reranker was fitted with the index's types among its inputs.
     """
 
@@ -74,6 +76,7 @@ class Retrieval:
     weights: Sequence[float]
     size: int
     uses_types: bool = False
+    text: TextRetriever | None = None
 
     def shortlist(self, queries: Queries) -> Shortlist:
         known = self.index.answers(queries)
@@ -95,19 +98,34 @@ class Retrieval:
             values.clamp_(min=1e-37).log_()
         return Shortlist(queries, candidates, is_listed, shares, parts, rest, cut, known)
 
+    def listed(self, facts: Tensor) -> int:
+        """How many of the facts' heads and tails reach their shortlists."""
+        (queries, answers), count = ask_both_sides(facts), 0
+        for block in query_blocks(len(answers), self.index.entities):
+            found = self.shortlist(queries.take(block))
+            count += int(((found.candidates == answers[block, None]) & found.is_listed).sum())
+        return count
+
     def sources(self, queries: Queries, known: tuple[Tensor, Tensor]) -> list[Tensor]:
         """Each source's shares [B, entities] among the entities that are not `known` answers."""
-        shares = []
-        for retriever in self.retrievers:
-            logits = retriever.logits(all_scores(retriever.model, queries))
-            shares.append(log_shares_among_new(logits, known).clamp_(min=_LEAST_LOG_SHARE).exp_())
+        shares = [
+            _shares_among_new(retriever.logits(all_scores(retriever.model, queries)), known)
+            for retriever in self.retrievers
+        ]
         if self.rules is not None:
             leads = torch.zeros(2, *shares[0].shape)
             loops.clues.leads(self.index.arrays, *self.rules.walked, *queries, leads)
             for lead in leads.to(shares[0].device):
                 lead[known] = 0
                 shares.append(lead.div_(lead.sum(1, keepdim=True) + _FAINT_LEADS))
+        if self.text is not None:
+            shares.append(_shares_among_new(self.text.logits(queries), known))
+            shares.append(self.text.index.wording.mentions(queries.anchors, known))
         return shares
+
+
+def _shares_among_new(logits: Tensor, known: tuple[Tensor, Tensor]) -> Tensor:
+    return log_shares_among_new(logits, known).clamp_(min=_LEAST_LOG_SHARE).exp_()
 
 
 def log_shares_among_new(logits: Tensor, known: tuple[Tensor, Tensor]) -> Tensor:

@@ -43,6 +43,14 @@ def ask_both_sides(facts: Tensor) -> tuple[Queries, Tensor]:
     return queries, torch.cat([tails, heads])
 
 
+def answered(queries: Queries, answers: Tensor) -> Tensor:
+    """The triples [n, 3] that these answers make."""
+    anchors, directed = queries
+    is_head = (directed & 1).bool()
+    ends = answers.where(is_head, anchors), anchors.where(is_head, answers)
+    return torch.stack([ends[0], directed >> 1, ends[1]], 1)
+
+
 class LinkScorer(Protocol):
     """Scores entities as answers to queries. Higher is better."""
 

@@ -4,6 +4,7 @@ A run is deterministic, so a resumed one does the same stages in the same order.
 its last saved state, and whatever lies between the stages is done again.
 """
 
+import json
 import logging
 import time
 from collections.abc import Callable, Mapping
@@ -28,6 +29,15 @@ class State(NamedTuple):
 
     tensors: Mapping[str, Tensor]
     notes: Mapping[str, Any]
+
+
+def as_tensor(value: Any) -> Tensor:
+    """JSON as bytes, for what is too long for the notes."""
+    return torch.frombuffer(bytearray(json.dumps(value).encode()), dtype=torch.uint8)
+
+
+def from_tensor(data: Tensor) -> Any:
+    return json.loads(data.numpy(force=True).tobytes())
 
 
 class Stage:

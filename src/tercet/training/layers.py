@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from tercet.training.loop import Batch, Course, Objective, fit
 from tercet.training.optimiser import RowOptimiser
@@ -19,6 +20,14 @@ def as_layers(weights: Mapping[str, Tensor]) -> Layers:
 
 def weights_of(layers: Layers) -> dict[str, Tensor]:
     return {name: table.values for name, table in layers.items()}
+
+
+def with_relations(weights: Mapping[str, Tensor], count: int) -> dict[str, Tensor]:
+    """Tables by relation hold departures from what all relations share, so new rows are zero."""
+    return {
+        name: pad(w, (0, 0, 0, count - w.shape[-2])) if name.startswith("relation_") else w
+        for name, w in weights.items()
+    }
 
 
 def dense(inputs: int, outputs: int, random: torch.Generator) -> Tensor:

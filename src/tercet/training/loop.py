@@ -85,6 +85,7 @@ def fit(
     decay: bool = False,
     progress: bool | None = False,
     stage: Stage | None = None,
+    unit: str = "epoch",
 ) -> History:
     """Train in place, from where `stage` was saved. With `decay` the rate falls linearly to 0."""
     keep_heap_warm()
@@ -98,7 +99,7 @@ def fit(
     for table in tables:
         table.learning = True
     try:
-        for _ in _epochs(objective, course, epochs, decay, progress):
+        for _ in _epochs(objective, course, epochs, decay, progress, unit):
             stage.offer(course.state)
     finally:
         for table in tables:
@@ -111,7 +112,12 @@ def fit(
 
 
 def _epochs(
-    objective: Objective[Batch], course: Course, epochs: int, decay: bool, progress: bool | None
+    objective: Objective[Batch],
+    course: Course,
+    epochs: int,
+    decay: bool,
+    progress: bool | None,
+    unit: str,
 ) -> Iterator[None]:
     """Yields between epochs."""
     optimiser, stopping, history = course.optimiser, course.stopping, course.history
@@ -125,13 +131,13 @@ def _epochs(
                 loss.backward()
                 optimiser.step(1 - optimiser.steps / steps if decay else 1)
                 total = total + loss.detach()
-                advance(f"epoch {epoch}/{epochs}{validation}")
+                advance(f"{unit} {epoch}/{epochs}{validation}")
                 halt_if_asked()
             history.losses.append(float(total) / objective.steps_per_epoch)
             history.epoch_seconds.append(time.perf_counter() - start)
             if not math.isfinite(history.losses[-1]):
                 raise NonFiniteError(
-                    f"The loss became non-finite in epoch {epoch}. Try a lower learning rate."
+                    f"The loss became non-finite in {unit} {epoch}. Try a lower learning rate."
                 )
             if stopping and (epoch % stopping.every == 0 or epoch == epochs):
                 if stopping.check(epoch, optimiser.tables):

@@ -11,7 +11,7 @@ from tercet.training.tables import RowTable
 
 
 class ParameterTable(RowTable):
-    """A module's parameter, of which every row moves at every step."""
+    """A module's parameter. Every row moves at every step, unless its gradient is sparse."""
 
     is_dense = True
 
@@ -24,6 +24,10 @@ class ParameterTable(RowTable):
         slopes, self._parameter.grad = self._parameter.grad, None
         if slopes is None:
             return []
+        self.is_dense = not slopes.is_sparse
+        if slopes.is_sparse:
+            slopes = slopes.coalesce()
+            return [(slopes.indices()[0], slopes.values())]
         return [
             (self._ids, slopes.reshape_as(self.values).add_(self.values, alpha=self._weight_decay))
         ]

@@ -18,9 +18,15 @@ OPTIMISERS = {
 
 
 class RowOptimiser:
-    """Adam's moments of an untouched row stand still, as in `torch.optim.SparseAdam`."""
+    """Adam's moments of an untouched row stand still, as in `torch.optim.SparseAdam`.
 
-    def __init__(self, name: str, tables: Sequence[RowTable], rates: Sequence[float]) -> None:
+    The rates rise from zero over the first `warm_up` steps.
+    """
+
+    def __init__(
+        self, name: str, tables: Sequence[RowTable], rates: Sequence[float], warm_up: int = 1
+    ) -> None:
+        self._warm_up = warm_up
         self.tables = list(tables)
         self._rule = OPTIMISERS[name]
         self._rates = list(rates)
@@ -29,6 +35,7 @@ class RowOptimiser:
 
     def step(self, rate_factor: float = 1.0) -> None:
         self.steps += 1
+        rate_factor *= min(self.steps / self._warm_up, 1)
         if self._rule is Rule.ADAM:
             mean_bias, square_bias = (1 - beta**self.steps for beta in ADAM_BETAS)
             rate_factor *= math.sqrt(square_bias) / mean_bias

@@ -22,6 +22,7 @@ _LARGEST = {
     "walks": 10_000,
     "length": 10_000,
     "window": 100,
+    "max_tokens": 8192,
 }
 
 

@@ -6,6 +6,7 @@ dot products along its edges.
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -32,29 +33,37 @@ _PLACES_A_BATCH, _FEWEST_STEPS = 5120, 500
 _NOISE_POWER = 0.75
 
 
-class SkipGram:
-    def __init__(self, graph: Graph, plan: ShallowPlan) -> None:
-        device = graph.offsets.device
-        self._graph, self._plan, self._starts = graph, plan, graph.degrees.nonzero()[:, 0]
-        self.nodes = RowTable(placed(torch.randn(graph.rows, plan.dim) / plan.dim, device))
-        self.contexts = RowTable(placed(torch.zeros(graph.rows, plan.dim), device))
-        self.noise = strengths(reverse(graph)).double().pow(_NOISE_POWER)
+class SkipGram(ABC):
+    """On `sequences` of `plan.length` ids an epoch. `counts` says how common each id is."""
+
+    def __init__(self, counts: Tensor, sequences: int, plan: ShallowPlan) -> None:
+        self._plan, device = plan, counts.device
+        self.nodes = RowTable(placed(torch.randn(len(counts), plan.dim) / plan.dim, device))
+        self.contexts = RowTable(placed(torch.zeros(len(counts), plan.dim), device))
+        self.noise = counts.double().pow(_NOISE_POWER)
         self._noise_sums = self.noise.cumsum(0) / self.noise.sum()
-        count = len(self._starts)
         self._size = max(
-            min(_PLACES_A_BATCH // plan.length, count * plan.walks // _FEWEST_STEPS), 1
+            min(_PLACES_A_BATCH // plan.length, sequences * plan.walks // _FEWEST_STEPS), 1
         )
-        self.steps_per_epoch = math.ceil(count / self._size)
+        self.steps_per_epoch = math.ceil(sequences / self._size)
         self._pairs = _pairs(self._size, plan).to(device)
         self._labels = (self._pairs.sources < self._pairs.rows).float()
         self._weights = self._weighed(torch.ones(self._pairs.rows, dtype=torch.bool, device=device))
 
+    @abstractmethod
+    def sequences(self, size: int) -> Iterator[Tensor]:
+        """An epoch, as [at most `size`, length] ids. `STOPPED` marks an empty place."""
+
     def batches(self) -> Iterator[Tensor]:
-        """An epoch is one walk from each node."""
-        plan, order = self._plan, torch.randperm(len(self._starts), device=self._starts.device)
-        for starts in self._starts[order].split(self._size):
-            walks = random_walks(self._graph, starts, plan.length, plan.p, plan.q)
-            yield pad(walks, (0, 0, 0, self._size - len(walks)), value=STOPPED).flatten()
+        for some in self.sequences(self._size):
+            yield pad(some, (0, 0, 0, self._size - len(some)), value=STOPPED).flatten()
+
+    def fit(self, progress: bool | None) -> None:
+        tables, plan = (self.nodes, self.contexts), self._plan
+        optimiser = RowOptimiser("row-adagrad", tables, [plan.learning_rate] * 2)
+        for squares in optimiser.states:
+            squares.fill_(_FIRST_SQUARES)
+        fit(self, Course(optimiser), plan.walks, decay=True, progress=progress)
 
     def loss(self, places: Tensor) -> Tensor:
         is_there = places != STOPPED
@@ -74,6 +83,19 @@ class SkipGram:
         true = pairs.weights * there[pairs.sources] * there[pairs.targets]
         totals = aggregate(pairs.weighted(true), there[:, None])[pairs.targets, 0]
         return true + (1 - self._labels) * totals * (self._plan.negatives / _NEGATIVES_A_PLACE)
+
+
+class WalkSkipGram(SkipGram):
+    """An epoch is one walk from each node."""
+
+    def __init__(self, graph: Graph, plan: ShallowPlan) -> None:
+        self._graph, self._starts = graph, graph.degrees.nonzero()[:, 0]
+        super().__init__(strengths(reverse(graph)), len(self._starts), plan)
+
+    def sequences(self, size: int) -> Iterator[Tensor]:
+        plan, order = self._plan, torch.randperm(len(self._starts), device=self._starts.device)
+        for starts in self._starts[order].split(size):
+            yield random_walks(self._graph, starts, plan.length, plan.p, plan.q)
 
 
 def _pairs(walks: int, plan: ShallowPlan) -> Graph:
@@ -101,13 +123,9 @@ def node2vec(
     device = graph.offsets.device
     require_memory(4 * 5 * graph.rows * plan.dim, device, "Lower --dim")
     with seeded(plan.seed, device):
-        objective = SkipGram(graph, plan)
-        tables = objective.nodes, objective.contexts
-        optimiser = RowOptimiser("row-adagrad", tables, [plan.learning_rate] * 2)
-        for squares in optimiser.states:
-            squares.fill_(_FIRST_SQUARES)
-        fit(objective, Course(optimiser), plan.walks, decay=True, progress=progress)
-    nodes, contexts = (table.values for table in tables)
+        objective = WalkSkipGram(graph, plan)
+        objective.fit(progress)
+    nodes, contexts = objective.nodes.values, objective.contexts.values
     # A score is the log of how much more often two nodes meet than chance has it. With the logs
     # of how common each is, it says how often they meet.
     logs = [v.clamp(min=1e-30).log().float()[:, None] for v in (strengths(graph), objective.noise)]

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from tercet.kernels.loops import (
         attention,
         clues,
+        eight_bits,
         joins,
         known,
         messages,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = [
     "attention",
     "clues",
+    "eight_bits",
     "joins",
     "known",
     "messages",

@@ -1,7 +1,7 @@
 """Any model's scores on one scale: a share of a query's missing answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +13,13 @@ from tercet.links.evidence.index import PathIndex
 from tercet.links.evidence.rules import Rules
 from tercet.links.gaps import Gaps
 from tercet.links.ranking import require_finite
-from tercet.links.rerank import Rerank
+from tercet.links.rerank import Rerank, TripleReader
 from tercet.links.retrieval import Retriever, log_shares_among_new
-from tercet.links.scorer import LinkScorer, Queries, Side, all_scores, ask, query_blocks
+from tercet.links.scorer import LinkScorer, Queries, Side, affordable, all_scores, ask, query_blocks
 
 _LEAST_LOG_SHARE = -60.0
+# A judge that reads every listed triple is asked one in so many of the usual queries.
+_READING_COST = 16
 
 
 class Assessment(NamedTuple):
@@ -39,15 +41,28 @@ class Assessment(NamedTuple):
 
 @dataclass(frozen=True)
 class Assessor:
-    """`embedding` is the model itself or, under a `rerank`, its first retriever."""
+    """`embedding` is the model itself or, under a `rerank`, its first retriever.
+
+    `views` scores in its place, where each relation has its own view of the entities' text.
+    """
 
     embedding: Retriever
     rerank: Rerank | None
     gaps: Gaps
+    views: LinkScorer | None = None
 
     @property
     def scorer(self) -> LinkScorer:
-        return self.rerank or self.embedding.model
+        return self.rerank or self.views or self.embedding.model
+
+    @property
+    def reader(self) -> TripleReader | None:
+        judge = self.rerank and self.rerank.judge
+        return judge if isinstance(judge, TripleReader) else None
+
+    def affordable(self, usual: int) -> int:
+        """How many queries to sample."""
+        return affordable(usual, self.index.entities) // (_READING_COST if self.reader else 1)
 
     @property
     def retrievers(self) -> Sequence[Retriever]:
@@ -97,9 +112,8 @@ class Assessor:
     def over(self, index: PathIndex, seed: int) -> "Assessor":
         """The same learned weights, with other facts as the evidence."""
         rerank = self.rerank and self.rerank.over(index, seed)
-        return Assessor(
-            self.embedding, rerank, rerank.gaps if rerank else Gaps(self.gaps.weights, index)
-        )
+        gaps = rerank.gaps if rerank else Gaps(self.gaps.weights, index)
+        return replace(self, rerank=rerank, gaps=gaps)
 
 
 class Answers(NamedTuple):

@@ -12,7 +12,7 @@ from tercet.kernels.adjacency import Array
 from tercet.links.answers import KnownAnswers
 from tercet.links.chances.assessor import Assessment, Assessor
 from tercet.links.chances.discovery import propose
-from tercet.links.scorer import Side, affordable, ask, ask_both_sides, query_blocks
+from tercet.links.scorer import Side, ask, ask_both_sides, query_blocks
 from tercet.metrics.calibration import calibration_error, fit_logistic, sigmoid
 
 _TOP = 10
@@ -74,7 +74,7 @@ def calibrate(whole: Assessor, folds: Sequence[Fold], seed: int) -> Calibration:
         return Calibration()
     held = KnownAnswers(torch.cat([fold.facts for fold in folds]), whole.index.entities)
     random = torch.Generator().manual_seed(seed)
-    each = affordable(_QUERIES, held.entities) // len(folds)
+    each = whole.affordable(_QUERIES) // len(folds)
     parts = [_suggestions(fold, held, each, random) for fold in folds]
     inputs, outcomes, halves = (np.concatenate(columns) for columns in zip(*parts, strict=True))
 
@@ -110,7 +110,7 @@ def _fit_unasked(whole: Assessor, folds: Sequence[Fold], seed: int) -> Array:
     Where a share p of some triples were held out, and k facts are missing for each that was, the
     share of the other triples that are true is k * p / (1 - p).
     """
-    count = affordable(_PROPOSALS, whole.index.entities)
+    count = whole.affordable(_PROPOSALS)
     triples = propose(whole, None, count, count, seed)
     queries, tails = ask(triples, Side.TAIL)
     owners = torch.arange(len(triples), device=triples.device) % len(folds)

@@ -45,6 +45,9 @@ class Classifier:
 @torch.no_grad()
 def describe(assessor: Assessor, triples: Tensor) -> tuple[Tensor, Tensor]:
     """The classifier's inputs, and which triples are facts of the graph."""
+    if assessor.reader:
+        is_known = torch.from_numpy(assessor.index.holds(triples.numpy(force=True)))
+        return assessor.reader.logits(triples)[:, None], is_known.to(triples.device)
     sides = assessor.assess_both(triples)
     columns = [torch.from_numpy(side.log_share).clamp(min=-25).float() for side in sides]
     for retriever in assessor.retrievers:

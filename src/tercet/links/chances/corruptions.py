@@ -13,8 +13,7 @@ def corrupt(facts: Array, index: PathIndex, avoided: Array, random: np.random.Ge
 
     A fact is left out when a few draws give only facts of the graph or `avoided` ones.
     """
-    holders = index.run_starts[np.argsort(index.arrays.relation, kind="stable")]
-    sizes = np.bincount(index.arrays.relation, minlength=index.width)
+    holders, sizes = index.holders
     drawn = np.tile(facts, (_DRAWS, 1))
     is_tail = random.integers(2, size=len(drawn))
     # Heads are the entities that start a forward edge, and tails those that start a reverse one.
@@ -23,5 +22,5 @@ def corrupt(facts: Array, index: PathIndex, avoided: Array, random: np.random.Ge
     drawn[np.arange(len(drawn)), 2 * is_tail] = holders[places.clip(max=len(holders) - 1)]
     is_false = ~index.holds(drawn) & ~np.isin(index.fact_keys(drawn), index.fact_keys(avoided))
     is_false = is_false.reshape(_DRAWS, len(facts))
-    chosen = drawn.reshape(_DRAWS, -1, 3)[is_false.argmax(0), np.arange(len(facts))]
+    chosen = drawn.reshape(_DRAWS, len(facts), 3)[is_false.argmax(0), np.arange(len(facts))]
     return np.asarray(chosen[is_false.any(0)])

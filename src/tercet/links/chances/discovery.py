@@ -6,7 +6,7 @@ from torch import Tensor
 
 from tercet.links.chances.assessor import Assessor
 from tercet.links.evidence.joins import conclusions
-from tercet.links.scorer import Queries, query_blocks
+from tercet.links.scorer import Queries, answered, query_blocks
 
 _PROFILE_NUMBERS = 1 << 22
 _ANSWERS_A_QUERY = (3, 50)
@@ -28,10 +28,7 @@ def propose(
     for block in query_blocks(len(asked.anchors), assessor.index.entities):
         answers = assessor.answer(asked.take(block))
         rows, entities = answers.best_new(each)
-        anchors, directed = asked.take(block).take(rows)
-        is_head = (directed & 1).bool()
-        ends = entities.where(is_head, anchors), anchors.where(is_head, entities)
-        triples = torch.stack([ends[0], directed >> 1, ends[1]], 1)
+        triples = answered(asked.take(block).take(rows), entities)
         best.offer(triples, answers.log_shares[rows, entities] + answers.log_missing[rows])
     concluded = _concluded(assessor, relation, queries, count, seed)
     found: Tensor = torch.cat([best.rows, concluded.to(best.rows.device)]).unique(dim=0)

@@ -8,6 +8,7 @@ from tercet.kernels.adjacency import ANALOGY_CLUES, PATH_CLUES
 from tercet.links.gaps import Gaps
 from tercet.links.retrieval import Retrieval, Shortlist
 from tercet.links.scorer import Queries
+from tercet.links.text.features import text_features
 
 # Evidence is told apart on a log scale down to about this strength.
 _FAINT = 0.002
@@ -32,6 +33,8 @@ class Features:
         }
         if self._retrieval.uses_types:
             groups["types"] = self._index.type_features(queries, candidates)
+        if self._retrieval.text is not None:
+            groups["text"] = text_features(self._retrieval.text, self._index, queries, candidates)
         return groups
 
     def _from_retrieval(self, shortlist: Shortlist) -> Tensor:
@@ -63,7 +66,8 @@ def degree_features(gaps: Gaps, queries: Queries, candidates: Tensor) -> Tensor:
     for entities, directed in ((anchors, relations), (candidates, relations ^ 1)):
         answers = gaps.index.count_answers(entities, directed)
         columns += [
-            degrees[entities.cpu()].to(candidates.device).log1p(),
+            # No reranker was fitted on an entity without facts.
+            degrees[entities.cpu()].to(candidates.device).clamp(min=1).log1p(),
             answers.log1p(),
             (answers == 0).float(),
             gaps.log_missing(entities, directed),

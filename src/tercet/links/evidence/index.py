@@ -54,17 +54,31 @@ class PathIndex:
     def run_starts(self) -> Array:
         return np.asarray(self._run_keys // self.width)
 
+    @cached_property
+    def holders(self) -> tuple[Array, Array]:
+        """The entities that have each directed relation, end to end, and their numbers."""
+        relations = self.arrays.relation
+        entities = self.run_starts[np.argsort(relations, kind="stable")]
+        return entities, np.bincount(relations, minlength=self.width)
+
     def count_answers(self, anchors: Tensor, relations: Tensor) -> Tensor:
         """How many answers each query has. The two arguments broadcast."""
         return torch.from_numpy(self._find(anchors, relations)[1]).to(anchors.device)
 
     def answers(self, queries: Queries) -> tuple[Tensor, Tensor]:
         """Every answer to the queries, as the query's row and the entity."""
-        runs, sizes = self._find(*queries)
-        rows, edges = spread(self.arrays.first_edge[runs], sizes)
+        rows, edges = spread(*self.edges_of(*queries))
         pair = torch.from_numpy(np.stack([rows, self.arrays.end[edges]]))
         found, entities = pair.to(queries.anchors.device)
         return found, entities
+
+    def edges_of(self, entities: Tensor, relations: Tensor | None) -> tuple[Array, Array]:
+        """The first of each entity's edges and their number, by one relation or by any."""
+        if relations is None:
+            ids = entities.numpy(force=True)
+            return self.arrays.first_edge[self.arrays.first_run[ids]], self.degrees[ids]
+        runs, sizes = self._find(entities, relations)
+        return self.arrays.first_edge[runs], sizes
 
     def profiles(self, entities: Tensor) -> Tensor:
         """[B, directed relations]: how many answers each entity has by each relation."""

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
 from tercet.links.chances.assessor import Assessor
 from tercet.links.evidence.index import PathIndex
@@ -23,8 +22,9 @@ from tercet.links.gaps import Gaps, fit_gaps
 from tercet.links.growth.change import Change
 from tercet.links.growth.vectors import find_peers, grow_retriever
 from tercet.links.predictor import Predictor
-from tercet.links.rerank import Rerank, TripleScorer
+from tercet.links.rerank import Rerank, TripleReader
 from tercet.links.retrieval import Retriever
+from tercet.training.layers import with_relations
 
 _USUAL_WALKS = 10_000
 # Of the embedding, the paths and the analogies.
@@ -41,9 +41,11 @@ def grow_predictor(old: Predictor, change: Change, seed: int, progress: bool | N
         gaps = fit_gaps(index, seed, assessor.device, assessor.gaps)
     rerank = assessor.rerank and _grow_rerank(assessor.rerank, retrievers, gaps, change, seed)
     classifier = old.classifier and replace(
-        old.classifier, weights=_with_rows(old.classifier.weights, change.shape.relations)
+        old.classifier, weights=with_relations(old.classifier.weights, change.shape.relations)
     )
-    return Predictor(Assessor(retrievers[0], rerank, gaps), old.calibration, classifier)
+    grown = Assessor(retrievers[0], rerank, gaps)
+    grown = old.text.attach(grown) if old.text else grown
+    return Predictor(grown, old.calibration, classifier, old.text)
 
 
 def first_fold(assessor: Assessor) -> Assessor:
@@ -69,11 +71,11 @@ def _grow_rerank(
             old.retrieval.index, choose_length(change.index, _USUAL_WALKS), change, seed
         )
         retrieval = replace(retrieval, rules=rules, weights=_WEIGHTS_WITH_RULES)
-    judge: TripleScorer | None = None
-    if old.judge is not None:
+    judge = old.judge
+    if old.judge is not None and not isinstance(old.judge, TripleReader):
         weights, widths = old.judge.weights, (old.retrieval.index.width, change.index.width)
         weights = (
-            _recoded(weights, *widths) if "keys" in weights else _with_rows(weights, widths[1])
+            _recoded(weights, *widths) if "keys" in weights else with_relations(weights, widths[1])
         )
         judge = type(old.judge)(weights, retrieval, gaps)
     return Rerank(retrieval, judge, gaps)
@@ -87,14 +89,6 @@ def _count_rules(old: PathIndex, length: int, change: Change, seed: int) -> Rule
         shape = change.shape._replace(entities=index.entities + old.entities)
         index = PathIndex(torch.cat([index.facts, moved]), shape)
     return mine_rules(index, min(length, longest_path(index.width)), seed)
-
-
-def _with_rows(weights: Mapping[str, Tensor], count: int) -> dict[str, Tensor]:
-    """Tables by relation hold departures from what all relations share, so new rows are zero."""
-    return {
-        name: pad(w, (0, 0, 0, count - w.shape[-2])) if name.startswith("relation_") else w
-        for name, w in weights.items()
-    }
 
 
 def _recoded(weights: Mapping[str, Tensor], old_width: int, width: int) -> Mapping[str, Tensor]:

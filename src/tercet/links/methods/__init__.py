@@ -17,7 +17,11 @@ from tercet.links.rerank import TripleScorer
 
 
 class Method(NamedTuple):
-    """`embeddings` gives those that `fit` will train. `options` yield to the user's own."""
+    """`embeddings` gives those that `fit` will train. `options` yield to the user's own.
+
+    A method that reads text names the text options that it `reads`. One that fine-tunes a
+    transformer `is_costly`.
+    """
 
     fit: Callable[[Job], Fitted]
     embeddings: Callable[[Job], Embeddings]
@@ -25,6 +29,8 @@ class Method(NamedTuple):
     score: str = ""
     paper: str = ""
     options: Mapping[str, str] = {}
+    reads: tuple[str, ...] = ()
+    is_costly: bool = False
 
 
 def embedding_method(kind: type[Factorized]) -> Method:

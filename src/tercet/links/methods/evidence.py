@@ -23,10 +23,12 @@ from tercet.links.lessons import Lessons, deal_folds
 from tercet.links.methods.job import FEWEST_FACTS_TO_JUDGE, Fitted, Job, Record, uncrossed
 from tercet.links.methods.practice import Practised, practise
 from tercet.links.methods.retrievers import fit_retrievers
+from tercet.links.methods.text_retriever import fit_text_retriever
 from tercet.links.ranking import rank_facts
 from tercet.links.rerank import Rerank
 from tercet.links.retrieval import Retrieval, Retriever
 from tercet.links.scorer import affordable, ask_both_sides, query_blocks
+from tercet.links.text.retriever import TextRetriever
 
 logger = logging.getLogger(__name__)
 
@@ -64,7 +66,7 @@ def fit_evidence(job: Job) -> Fitted:
     plan = PLANS[job.effort]
     retrievers, record = fit_retrievers(job)
     rules = mine_rules(job.index, choose_length(job.index, plan.usual_walks), job.seed)
-    retrieval = _mixture(job, retrievers, rules)
+    retrieval = mixture(job, retrievers, rules, fit_text_retriever(job, job.seed))
     report: Record = {"path_length": rules.length, "rules": len(rules.table.keys), "fallback": None}
     record["evidence"] = report
     if len(job.held) < FEWEST_FACTS_TO_JUDGE:
@@ -84,7 +86,7 @@ def fit_evidence(job: Job) -> Fitted:
     if mrr["reranked"] < max(mrr.values()):
         reason = f"it did not help on held-out facts (MRR {mrr['reranked']:.3f}"
         reason += f" against {max(mrr.values()):.3f})"
-        if mrr["retriever"] > mrr["mixture"]:
+        if mrr["retriever"] > mrr["mixture"] and retrieval.text is None:
             retrieval = Retrieval(retrievers[:1], job.index, None, [1.0], plan.shortlist)
         return _fall_back(job, retrieval, record, reason)
 
@@ -100,7 +102,7 @@ def mix_learned(job: Job) -> Fitted:
     """For a method that was halted: the embeddings so far, mixed with rules and analogies."""
     rules = mine_rules(job.index, choose_length(job.index, PLANS["quick"].usual_walks), job.seed)
     retrievers = [retriever for retriever, _ in job.learned]
-    rerank = Rerank(_mixture(job, retrievers, rules), None, job.gaps)
+    rerank = Rerank(mixture(job, retrievers, rules), None, job.gaps)
     return uncrossed(job, Assessor(retrievers[0], rerank, job.gaps), job.learned[0][1])
 
 
@@ -120,9 +122,12 @@ def cross_fit(
     return networks, ranks
 
 
-def _mixture(job: Job, retrievers: Sequence[Retriever], rules: Rules) -> Retrieval:
-    equal, size = [1 / (len(retrievers) + 2)] * (len(retrievers) + 2), PLANS[job.effort].shortlist
-    retrieval = Retrieval(retrievers, job.index, rules, equal, size, job.extras.types is not None)
+def mixture(
+    job: Job, retrievers: Sequence[Retriever], rules: Rules, text: TextRetriever | None = None
+) -> Retrieval:
+    count, uses_types = len(retrievers) + (4 if text else 2), job.extras.types is not None
+    equal, size = [1 / count] * count, PLANS[job.effort].shortlist
+    retrieval = Retrieval(retrievers, job.index, rules, equal, size, uses_types, text)
     if len(job.held) < FEWEST_FACTS_TO_JUDGE:
         return retrieval
     return replace(retrieval, weights=_mixing_weights(job, retrieval))

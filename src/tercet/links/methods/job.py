@@ -8,19 +8,24 @@ from typing import Any, Literal, NamedTuple
 import torch
 from torch import Tensor
 
+from tercet.data.texts import TextInputs
 from tercet.links.answers import KnownAnswers
 from tercet.links.chances.assessor import Assessor
 from tercet.links.chances.calibration import Fold
 from tercet.links.defaults import Options, resolve_settings
 from tercet.links.evidence.index import PathIndex
-from tercet.links.extras import NO_EXTRAS, Extras
+from tercet.links.extras import NO_EXTRAS, EntityEncoder, Extras
 from tercet.links.factorized import Factorized
 from tercet.links.fitting import Learner
 from tercet.links.gaps import Gaps, fit_gaps
 from tercet.links.lessons import Lessons, gather_lessons
+from tercet.links.ranking import rank_facts
 from tercet.links.retrieval import Retrieval, Retriever, Shortlist
+from tercet.links.scorer import LinkScorer
 from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
+from tercet.links.text.model import TextModel
+from tercet.metrics.ranking import ranking_metrics
 from tercet.training.checkpoints import Checkpoints
 from tercet.training.loop import Objective
 from tercet.training.tables import RowTable
@@ -40,7 +45,7 @@ class Job:
 
     `rules` are the user's too, each a directed relation with the steps of a path that implies it.
     `watch` is told each validation MRR. `learned` gains each embedding, with the record of its
-    run, once it is done or halted.
+    run, once it is done or halted. `text` is there for the methods that read it.
     """
 
     train: Tensor
@@ -54,6 +59,7 @@ class Job:
     checkpoints: Checkpoints = field(default_factory=Checkpoints)
     watch: Callable[[float], None] | None = None
     learned: list[tuple[Retriever, Record]] = field(default_factory=list)
+    text: TextInputs | None = None
 
     @property
     def seed(self) -> int:
@@ -75,23 +81,38 @@ class Job:
     def gaps(self) -> Gaps:
         return fit_gaps(self.index, self.seed, self.device)
 
-    def settings(self, kind: type[Factorized]) -> Settings:
-        """The user's options over the model's own defaults, with epochs to suit the effort."""
-        usual = resolve_settings(kind, self.shape, {}).epochs
-        epochs = max(1, round(usual * _EPOCHS_BY_EFFORT[self.effort]))
-        return resolve_settings(kind, self.shape, self.options, {"epochs": epochs})
+    def settings(self, kind: type[Factorized], recipe: Options | None = None) -> Settings:
+        """The user's options over the `recipe` and the defaults, with epochs to suit the effort."""
+        usual = resolve_settings(kind, self.shape, {}, recipe).epochs
+        epochs = {"epochs": max(1, round(usual * _EPOCHS_BY_EFFORT[self.effort]))}
+        return resolve_settings(kind, self.shape, self.options, {**(recipe or {}), **epochs})
+
+    def measure(self, scorer: LinkScorer) -> dict[str, float] | None:
+        """Ranking figures on the held-out facts."""
+        if not len(self.held):
+            return None
+        ranks = rank_facts(scorer, self.held, self.known).numpy(force=True)
+        return ranking_metrics(ranks, self.shape.entities)
 
     def lessons(self, retrieval: Retrieval, describe: Callable[[Shortlist], Tensor]) -> Lessons:
         lessons = gather_lessons(retrieval, describe, self.held, self.known, self.progress)
         weights = self.extras.weights
         return replace(lessons, weights=weights.of(self.held).float()) if weights else lessons
 
-    def learner(self, kind: type[Factorized], settings: Settings, *, stop: bool = True) -> Learner:
+    def learner(
+        self,
+        kind: type[Factorized],
+        settings: Settings,
+        *,
+        stop: bool = True,
+        encoder: Callable[[Factorized], EntityEncoder] | None = None,
+    ) -> Learner:
         """Without `stop` it runs to the end, with no look at the held-out facts."""
         model = kind.create(
             self.shape, settings.dim, settings.reciprocal, settings.seed, self.device
         )
-        learner = Learner(Retriever(model, settings), self.train, self.shape, self.extras)
+        made = encoder(model) if encoder else None
+        learner = Learner(Retriever(model, settings), self.train, self.shape, self.extras, made)
         if stop and "epochs" not in self.options and len(self.held) >= FEWEST_FACTS_TO_JUDGE:
             learner.stop_on_mrr(self.held, self.known, None if self.learned else self.watch)
         return learner
@@ -116,12 +137,14 @@ class Fitted(NamedTuple):
     """A model, with `folds` that part the held-out facts, and the record of its run.
 
     `ranks` [2, held] come from models that each fact did not fit, where that is not this one.
+    `text` reads the text of further entities.
     """
 
     assessor: Assessor
     folds: Sequence[Fold]
     record: Record
     ranks: Tensor | None = None
+    text: TextModel | None = None
 
 
 def fit_retriever(

@@ -17,12 +17,14 @@ from tercet.links.evidence.teaching import fit_network
 from tercet.links.gaps import Gaps
 from tercet.links.lessons import Lessons, is_covered
 from tercet.links.methods.job import Job, fit_retriever
+from tercet.links.methods.text_retriever import fit_text_retriever
 from tercet.links.retrieval import Retrieval, Retriever
 from tercet.training.checkpoints import Checkpoints, State
 
 _HIDDEN_SHARE, _MOST_HIDDEN = 0.1, 16_000
 _MOST_OF_A_KIND = 0.25
 _DIM, _EPOCHS = 128, 6
+_TEXT_SHARE = 0.4
 _PASSES = 4
 
 
@@ -61,6 +63,7 @@ def _hidden_lessons(job: Job, retrieval: Retrieval, seed: int) -> Lessons | None
     retrieval = replace(
         retrieval,
         retrievers=[_relearn(trial, retriever, seed) for retriever in retrieval.retrievers],
+        text=fit_text_retriever(trial, seed, _TEXT_SHARE),
         index=trial.index,
         rules=mine_rules(trial.index, retrieval.rules.length, seed),
     )

@@ -12,6 +12,7 @@ from torch.nn.functional import embedding_bag
 from tercet.kernels.norms import squared_lengths
 from tercet.kernels.rows import distinct, take_rows
 from tercet.kernels.updates import within_bounds
+from tercet.links.extras import EntityEncoder
 from tercet.links.factorized import UNIT_SPHERE
 from tercet.links.types.index import TypeIndex
 from tercet.training.devices import placed
@@ -24,8 +25,8 @@ _TYPE_PACE = 0.3
 _FACTS_FOR_EVEN_TRUST = 1
 
 
-class TypeEncoder:
-    """It stands in for `target` during training. `write` then leaves plain vectors there."""
+class TypeEncoder(EntityEncoder):
+    """It stands in for `target`."""
 
     def __init__(
         self, target: RowTable, types: TypeIndex, facts: Tensor, random: torch.Generator

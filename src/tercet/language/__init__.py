@@ -1,0 +1,1 @@
+"""Language models and word vectors, and the link predictors that read text."""

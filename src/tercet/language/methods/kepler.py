@@ -1,0 +1,164 @@
+"""KEPLER (Wang et al. 2021): one encoder, with masked-LM and TransE losses on descriptions.
+
+An entity's vector is a linear map of its text's encoding, so no entity has weights of its own.
+The map and the relations are first fitted on the encoder as it comes, which is cheap. Then all
+learn together. A step encodes the ends of a few facts once, and uses every fact among them, with
+the other encoded entities as negatives.
+"""
+
+import logging
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from tercet.data.texts import Texts
+from tercet.errors import SettingError
+from tercet.kernels.rows import take_rows
+from tercet.language.backbone import Backbone
+from tercet.language.checkpoint import MASKED_MODEL, Checkpoint
+from tercet.language.fine_tuning import FineTuning, usual_rate
+from tercet.language.masking import masked_loss
+from tercet.language.projection import Projection, fit_projection, named
+from tercet.links.evidence.index import PathIndex, spread
+from tercet.links.losses import ranking_loss
+from tercet.links.methods.job import Embeddings, Fitted, Job, embedding_alone
+from tercet.links.models.transe import TransE
+from tercet.links.retrieval import Retriever
+from tercet.links.scorer import Queries
+from tercet.links.text.model import Placer, TextModel
+from tercet.training.checkpoints import State
+from tercet.training.modules import ParameterTable, seeded
+
+logger = logging.getLogger(__name__)
+
+_TOKENS = 32
+_FACTS_A_STEP, _MASKED_TEXTS = 32, 6
+_HEAD_RATE = 3e-4
+_ENCODER_PACE = 0.4
+
+
+@dataclass(frozen=True)
+class Kepler(TextModel):
+    """The embedding's table holds what this gives for each entity's text."""
+
+    texts: Texts
+    state_of_backbone: Backbone | dict[str, Tensor]
+    projection: Projection
+    max_tokens: int
+
+    fixes_vectors = True
+
+    @cached_property
+    def backbone(self) -> Backbone:
+        """A saved one is only built when there is new text to read."""
+        given = self.state_of_backbone
+        return given if isinstance(given, Backbone) else Backbone.restored(given)
+
+    @torch.no_grad()
+    def vectors(self, texts: Texts) -> Tensor:
+        return normalize(self.projection(_encode(self.backbone, texts, self.max_tokens)))
+
+    def reading(self, texts: Texts) -> Self:
+        return replace(self, texts=texts, state_of_backbone=self.backbone)
+
+    def placer(self, entities: Tensor, has_facts: Tensor) -> Placer:
+        rows = self.vectors(self.texts.take(entities.tolist()))
+        return lambda table: rows
+
+    def state(self) -> State:
+        tensors = {f"backbone.{name}": t for name, t in self.backbone.state().items()}
+        return State(tensors | self.projection.state(), {"max_tokens": self.max_tokens})
+
+    @classmethod
+    def restored(cls, state: State, texts: Texts) -> Self:
+        parts = named(state.tensors, "backbone."), Projection.restored(state.tensors)
+        return cls(texts, *parts, **state.notes)
+
+
+def _encode(backbone: Backbone, texts: Texts, most: int) -> Tensor:
+    return backbone.for_reading().vectors(backbone.inputs(texts.whole, most))
+
+
+class JointLoss:
+    def __init__(self, model: Kepler, retriever: Retriever, index: PathIndex) -> None:
+        self._model, self._retriever, self._index = model, retriever, index
+        self.inputs = model.backbone.inputs(model.texts.whole, model.max_tokens)
+
+    def __call__(self, facts: Tensor, random: np.random.Generator) -> Tensor:
+        chosen = random.integers(len(self.inputs), size=_MASKED_TEXTS)
+        masked = masked_loss(self._model.backbone, [self.inputs[i] for i in chosen], random)
+        return self.of_triples(facts[:, ::2].unique()) + masked
+
+    def of_triples(self, entities: Tensor) -> Tensor:
+        """The mean TransE loss of the facts among these sorted entities, asked from both ends."""
+        encoded = self._model.backbone.means([self.inputs[i] for i in entities.tolist()])
+        vectors, transe = normalize(self._model.projection(encoded)), self._retriever.model
+        queries, targets = self._facts_among(entities)
+        relations = transe.relations_of(queries.relations)
+        asked = transe.query(take_rows(vectors, queries.anchors), relations)
+        scores = transe.compare(asked, relations, vectors, None)
+        keys, rows = (queries.anchors * self._index.width + queries.relations).unique(
+            return_inverse=True
+        )
+        is_answer = torch.zeros(len(keys), len(entities), dtype=torch.bool, device=keys.device)
+        is_answer[rows, targets] = True
+        positives = scores.gather(1, targets[:, None])
+        return ranking_loss(self._retriever.settings, positives, scores, is_answer[rows]) / len(
+            rows
+        )
+
+    def _facts_among(self, entities: Tensor) -> tuple[Queries, Tensor]:
+        """With positions in `entities` for ids."""
+        arrays, ids = self._index.arrays, entities.numpy(force=True)
+        anchors, edges = spread(*self._index.edges_of(entities, None))
+        is_inside = np.isin(arrays.end[edges], ids)
+        edges = edges[is_inside]
+        relations = arrays.relation[arrays.way_back[edges]] ^ 1
+        columns = np.stack([anchors[is_inside], relations, np.searchsorted(ids, arrays.end[edges])])
+        starts, directed, ends = torch.from_numpy(columns).to(entities.device)
+        return Queries(starts, directed), ends
+
+
+def planned_kepler(job: Job) -> Embeddings:
+    """`epochs`, `batch_size` and `learning_rate` are the fine-tuning's, and not this one's."""
+    tuned = ("epochs", "batch_size", "learning_rate")
+    options = {name: value for name, value in job.options.items() if name not in tuned}
+    options = {"loss": "adversarial"} | options
+    recipe = {"learning_rate": 0.003, "relation_rate": 3.0, "epochs": job.shape.epochs(20)}
+    return [(TransE, replace(job, options=options).settings(TransE, recipe))]
+
+
+def fit_kepler(job: Job) -> Fitted:
+    assert job.text is not None
+    checkpoint = Checkpoint.find(job.text.backbone or MASKED_MODEL)
+    with seeded(job.seed, job.device):
+        backbone, has_head = Backbone.load_with_head(checkpoint, job.device)
+    if backbone.marks.mask is None:
+        raise SettingError(f"{checkpoint.name} has no mask token. Use {MASKED_MODEL}, or its like.")
+    if not has_head:
+        message = "%s has no trained masked-LM head, so one is learned from nothing. %s has one."
+        logger.warning(message, checkpoint.name, MASKED_MODEL)
+    texts, most = job.text.texts, job.text.max_tokens or _TOKENS
+    projection, retriever, _ = fit_projection(
+        job, *planned_kepler(job)[0], _encode(backbone, texts, most), units=0
+    )
+    start, model = job.measure(retriever.model), Kepler(texts, backbone, projection, most)
+
+    loss, size = (
+        JointLoss(model, retriever, job.index),
+        job.options.get("batch_size", _FACTS_A_STEP),
+    )
+    tokens = float(np.mean([len(one) for one in loss.inputs])) * (2 + _MASKED_TEXTS / size)
+    rate = job.options.get("learning_rate", _ENCODER_PACE * usual_rate(backbone))
+    heads = [*map(ParameterTable, projection.parameters()), *retriever.model.relations.values()]
+    record = FineTuning(job, backbone, size, tokens).run(
+        loss, rate, dict.fromkeys(heads, _HEAD_RATE)
+    )
+    retriever.model.entities.values.copy_(model.vectors(texts))
+    record["text"] = {"backbone": checkpoint.name, "trained_head": has_head, "start": start}
+    return embedding_alone(job, retriever, record)._replace(text=model)

@@ -1,0 +1,1 @@
+"""Entities' text as evidence. Its vectors come from the `language` package."""
