@@ -4,7 +4,7 @@ BIN := .venv/bin
 DATA ?= ../shared/data
 
 .NOTPARALLEL:
-.PHONY: demo test lint bench bench-links bench-networks networks accuracy default-model real-graphs
+.PHONY: demo test lint bench bench-links bench-networks networks accuracy default-model real-graphs text
 
 demo: .venv/.installed
 	$(BIN)/tercet demo
@@ -34,6 +34,9 @@ accuracy: .venv/.installed
 
 default-model: .venv/.installed
 	$(BIN)/python -m benchmarks.default_model $(DATA) $(ARGS)
+
+text: .venv/.installed
+	$(BIN)/python -m benchmarks.text $(DATA) $(ARGS)
 
 real-graphs: .venv/.installed
 	$(BIN)/python -m benchmarks.real_graphs $(DATA) $(ARGS)

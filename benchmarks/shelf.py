@@ -3,7 +3,7 @@
 import argparse
 import json
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,12 +36,18 @@ class Shelf(NamedTuple):
     store: Path
 
     def run(
-        self, graph: str, model: str = "evidence", effort: str = "standard", seed: int = 0
+        self,
+        graph: str,
+        model: str = "evidence",
+        effort: str = "standard",
+        seed: int = 0,
+        text: Sequence[object] = (),
     ) -> Run:
-        folder = self.store / f"{graph}-{model}-{effort}-{seed}"
+        """`text` holds the options that give the model its names and descriptions."""
+        folder = self.store / f"{graph}-{model}-{effort}-{seed}{'-text' * bool(text)}"
         record = folder / "run.json"
         if not record.exists():
-            options = "--model", model, "--effort", effort, "--seed", seed
+            options = "--model", model, "--effort", effort, "--seed", seed, *text
             trained = run_tercet("train", self.data / graph, "-o", folder, *options, *ON_CPU)
             tested = run_tercet("evaluate", folder, self.data / graph, *ON_CPU)
             outputs = [json.loads(command.output) for command in (trained, tested)]

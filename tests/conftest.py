@@ -6,10 +6,24 @@ from hypothesis import settings
 
 import tercet
 from tests.graphs import family_facts, team_facts
+from tests.texts import save_backbone
 
 # Seeded, and with no deadline, because a first call compiles.
 settings.register_profile("tercet", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("tercet")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TERCET_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    """The folder of a tiny BERT with a masked-LM head."""
+    return save_backbone(tmp_path_factory.mktemp("backbone"), head=True)
 
 
 @pytest.fixture

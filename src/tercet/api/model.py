@@ -21,7 +21,7 @@ from tercet.api.rule_text import write_rules
 from tercet.api.saving import load_model, save_model
 from tercet.api.searching import search_names
 from tercet.api.sets import pooled
-from tercet.api.strangers import with_stranger
+from tercet.api.strangers import require_known, with_stranger
 from tercet.api.updating import Manner, update_model
 from tercet.api.vectors import Vectors
 from tercet.data.column import as_label
@@ -116,6 +116,8 @@ class Model:
             mine = self._predictor, self._knowledge
             model = Model(*with_stranger(*mine, head, tail, description), self._description)
             asking = asking._replace(shunned=len(self.entities))
+        elif self._predictor.text:
+            require_known(self.entities, head, tail)
         return model._answerer.answer(model._ids(head, relation, tail)[None], asking, encoding)[0]
 
     def predict_many(

@@ -66,6 +66,8 @@ class Request:
         if name == DEFAULT_MODEL and ("descriptions" in files or "backbone" in text):
             method = DEFAULT_WITH_TEXT
         _refuse_unread(name, method, [*files, *text])
+        if name in TEXT_METHODS and str(values.get("encoder", "none")).lower() != "none":
+            raise SettingError(f"encoder has no effect with {name}, whose entities come from text.")
         if "text" in files and "word_vectors" in files:
             raise SettingError("text is for learning word vectors, so give it or word_vectors.")
         if "max_tokens" in text:

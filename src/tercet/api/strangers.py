@@ -9,7 +9,8 @@ from tercet.api.updating import admit
 from tercet.data.column import as_label
 from tercet.data.graph import Names
 from tercet.data.side import with_newcomers
-from tercet.errors import SettingError
+from tercet.data.vocabulary import Vocabulary
+from tercet.errors import SettingError, UnknownNameError
 from tercet.links.predictor import Predictor
 
 
@@ -37,3 +38,11 @@ def with_stranger(
     entities = with_newcomers(entities, pa.array([label], pa.string()), text.strip())
     knowledge = replace(known, names=Names(entities, known.names.relations))
     return admit(predictor, knowledge), knowledge
+
+
+def require_known(entities: Vocabulary, *ends: str | None) -> None:
+    """An unknown name may be a slip, so it is only new when it comes with a description."""
+    for end in (as_label(end) for end in ends if end is not None):
+        if not entities.knows(end):
+            hint = "If it is new, add --description TEXT (description=)."
+            raise UnknownNameError(f"{entities.complaint(end)} {hint}")

@@ -71,7 +71,10 @@ def with_names(names: Names, sources: Any, encoding: str, *, admit: bool = False
 
 
 def with_descriptions(names: Names, sources: Any, encoding: str) -> Names:
-    """As `with_names`. A label that has a description and no fact becomes an entity."""
+    """As `with_names`. A label that has a description and no fact becomes an entity.
+
+    Once some entities are described, a source may hold new ones alone.
+    """
     for source in _several(sources):
         names, labels, texts = _read_texts(names, source, "description", encoding, admit=True)
         entities = names.entities
@@ -122,8 +125,14 @@ def _read_texts(
     """The names with any newcomers among the entities, and the rows' labels and texts."""
     known = pa.concat_arrays([names.entities.labels, names.relations.labels])
     room = max(len(names.entities), _NEWCOMERS_ALWAYS_TAKEN) if admit else 0
-    labels, texts = (column.text() for column in _read_pairs(source, known, what, encoding, room))
+    may_be_new = admit and names.entities.descriptions is not None
+    pairs = _read_pairs(source, known, what, encoding, room, may_be_new)
+    labels, texts = (column.text() for column in pairs)
     new = labels.filter(pc.invert(pc.is_in(labels, known))).unique().sort()
+    kinds = [(part.ids_of(labels) >= 0).any() for part in (names.entities, names.relations)]
+    if kinds == [False, True]:
+        # In a file about relations, an unknown label is a relation too.
+        new = new[:0]
     return Names(with_newcomers(names.entities, new), names.relations), labels, texts
 
 
@@ -142,9 +151,18 @@ def _overlaid(
 
 
 def _read_pairs(
-    source: Pairs, known: pa.Array, what: str, encoding: str, room: int = 0
+    source: Pairs,
+    known: pa.Array,
+    what: str,
+    encoding: str,
+    room: int = 0,
+    may_be_new: bool = False,
 ) -> tuple[Column, Column]:
-    """The rows that say `what` of a `known` label, and of others if there is `room` for all."""
+    """The rows that say `what` of a `known` label, and of others if there is `room` for all.
+
+    Only if they all `may_be_new` can none be known. The labels are then found by their heading,
+    or come first.
+    """
     if isinstance(source, Mapping | pd.Series):
         source = [(key, one) for key, value in source.items() for one in listed(value)]
     cells = Reader(encoding=encoding, literals=True).cells(source)
@@ -152,12 +170,13 @@ def _read_pairs(
         cells = _rdf_pairs(cells, what)
     cells = without_comments(cells.without_empty_rows())
     matches = [pc.sum(pc.is_in(column.labels, known)).as_py() or 0 for column in cells.columns]
-    if len(cells.filled) < 2 or not any(matches):
+    if len(cells.filled) < 2 or not (any(matches) or may_be_new):
         raise DataError(
             f"{cells.source} gives none of the graph's labels a {what}. It needs two columns, "
             f"label and {what}, and starts {first_rows(cells) or 'with nothing'}."
         )
-    key = int(np.argmax(matches))
+    is_headed = [folded(cell) in _LABEL_HEADINGS for cell in cells.names or cells.row(0)]
+    key = int(np.argmax(matches if any(matches) else is_headed))
     is_first_known = pc.index(known, cells.columns[key][0]).as_py() >= 0
     has_heading = not set(map(folded, cells.row(0))).isdisjoint(_HEADINGS[what])
     has_heading |= folded(cells.columns[key][0]) in _LABEL_HEADINGS

@@ -1,6 +1,7 @@
 """A user's own prose and word vectors."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ from tercet.errors import DataError
 
 # Files list the commonest words first. So many are kept for texts that are yet to come.
 _SPARE_WORDS = 50_000
+_NUMBER = re.compile(r"[-+]?\d[\d.]*(e[-+]?\d+)?")
 _FORM = "Each line should hold a word and its numbers, as in word2vec's and GloVe's text files."
 
 Row = tuple[str, str, Any]
@@ -68,7 +70,7 @@ def _rows(source: Any, encoding: str) -> Iterator[Row]:
 
 
 def _lines(text: Text) -> Iterator[Row]:
-    """The first vector sets the width, so a later name may hold spaces."""
+    """The first vector sets the width, so a later name may hold spaces. Its end is no number."""
     width = 0
     for number, line in enumerate(text.lines(), 1):
         place, parts = f"{text.path}, line {number}", line.split()
@@ -79,10 +81,9 @@ def _lines(text: Text) -> Iterator[Row]:
                 width = int(parts[1])
                 continue
             width = max(len(parts) - 1, 0)
-        if parts and len(parts) <= width:
-            raise DataError(f"{place}: expected a word and {width} numbers. {_FORM}")
         if parts:
-            cut = len(parts) - width
+            if (cut := len(parts) - width) < 1 or (cut > 1 and _NUMBER.fullmatch(parts[cut - 1])):
+                raise DataError(f"{place}: expected a word and {width} numbers. {_FORM}")
             yield place, " ".join(parts[:cut]), parts[cut:]
 
 

@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError
+
 from tercet.errors import SettingError, import_extra
 
 SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -66,7 +68,7 @@ def explained(name: str) -> Iterator[None]:
         for logger in loggers:
             logger.setLevel(logging.ERROR)
         yield
-    except (OSError, ValueError, RuntimeError, ImportError) as fault:
+    except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as fault:
         reason = str(fault).strip().partition("\n")[0][:200].rstrip(". ")
         raise SettingError(
             f"The model {name!r} cannot be loaded: {reason}. Check the name and the connection, or "

@@ -24,8 +24,8 @@ _WORK = {"quick": 0.6e13, "standard": 3e13, "high": 9e13}
 _WORK_ON_A_GPU = 50
 _MOST_EPOCHS, _FEWEST_STEPS = 5, 300
 # Checkpoints fall between rounds, of which a long epoch has several.
-_STEPS_A_ROUND = 100
-_WARM_UP = 0.06
+_STEPS_A_ROUND = 25
+_WARM_UP, _LONGEST_GRADIENT = 0.06, 1.0
 
 
 def affordable_tokens(job: Job, backbone: Backbone) -> float:
@@ -34,17 +34,21 @@ def affordable_tokens(job: Job, backbone: Backbone) -> float:
 
 def usual_rate(backbone: Backbone) -> float:
     """5e-5 for BERT-base, as in the papers. A narrower model takes longer steps."""
-    return min(5e-5 * (768 / backbone.width) ** 2, 2e-3)
+    return min(5e-5 * (768 / backbone.width) ** 1.5, 2e-3)
 
 
 @dataclass(frozen=True)
 class FineTuning:
-    """Steps of `size` facts, each of which costs about so many `tokens`."""
+    """Steps of `size` facts, each of which costs about so many `tokens`.
+
+    The run does that `share` of the effort's work.
+    """
 
     job: Job
     backbone: Backbone
     size: int
     tokens: float
+    share: float = 1
 
     def run(self, loss: Loss, rate: float, heads: Mapping[RowTable, float]) -> Record:
         """The backbone learns at `rate`, and each of the `heads` at its own."""
@@ -56,7 +60,9 @@ class FineTuning:
         steps = math.ceil(steps / rounds_an_epoch)
         rates = {**dict.fromkeys(map(ParameterTable, parameters), rate), **heads}
         warm_up = math.ceil(_WARM_UP * rounds * steps)
-        optimiser = RowOptimiser("adam", list(rates), list(rates.values()), warm_up)
+        optimiser = RowOptimiser(
+            "adam", list(rates), list(rates.values()), warm_up, _LONGEST_GRADIENT
+        )
         history = fit(
             _Steps(job, loss, optimiser, steps, rounds_an_epoch * steps),
             Course(optimiser),
@@ -77,8 +83,8 @@ class FineTuning:
         }
 
     def _epochs(self, steps: int) -> float:
-        affordable = affordable_tokens(self.job, self.backbone) / self.tokens / len(self.job.train)
-        return min(affordable, max(_MOST_EPOCHS, _FEWEST_STEPS / steps))
+        facts = self.share * affordable_tokens(self.job, self.backbone) / self.tokens
+        return min(facts / len(self.job.train), max(_MOST_EPOCHS, _FEWEST_STEPS / steps))
 
     def _require_memory(self, weights: int) -> None:
         # A token keeps about two numbers for each row of weights that it passes through.

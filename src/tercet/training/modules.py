@@ -28,9 +28,10 @@ class ParameterTable(RowTable):
         if slopes.is_sparse:
             slopes = slopes.coalesce()
             return [(slopes.indices()[0], slopes.values())]
-        return [
-            (self._ids, slopes.reshape_as(self.values).add_(self.values, alpha=self._weight_decay))
-        ]
+        slopes = slopes.reshape_as(self.values)
+        if self._weight_decay:
+            slopes.add_(self.values, alpha=self._weight_decay)
+        return [(self._ids, slopes)]
 
 
 def adam_for(module: nn.Module, rate: float, weight_decay: float) -> RowOptimiser:

@@ -5,6 +5,7 @@ each entity. Entities have length 1, as in TransE. In training, s is at times le
 learns to stand alone for an entity with few facts or none.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -34,7 +35,7 @@ from tercet.training.tables import RowTable
 _WORDS = 32
 _TEXTS_A_BLOCK = 4096
 _VIEWS_KEPT = 4
-_EPOCHS, _RATE = 3, 0.003
+_STEPS, _MOST_EPOCHS, _RATE = 800, 60, 0.003
 _PACES = {"structure": 1.0, "gates": 10.0, "words": 2.0, "layers": 0.5}
 # An entity with so many facts uses its own row half of the time.
 _FACTS_FOR_EVEN_TRUST = 2
@@ -170,9 +171,14 @@ class Gates(EntityEncoder):
         gates = self.gates[ids].sigmoid() * is_kept[:, None]
         return take_rows(normalize(torch.lerp(described, self.structure[ids], gates)), places)
 
+    @property
+    def shares(self) -> Tensor:
+        """g, with its mean over the steps that leave s out."""
+        return self.gates.values.sigmoid() * self._trust[:, None]
+
     @torch.no_grad()
     def write(self) -> None:
-        gates = self.gates.values.sigmoid() * self._trust[:, None]
+        gates = self.shares
         described = self._text.described(torch.arange(len(gates), device=gates.device))
         joined = torch.lerp(described, self.structure.values, gates)
         lengths = torch.linalg.vector_norm(joined, dim=1, keepdim=True).clamp(min=1e-12)
@@ -182,8 +188,9 @@ class Gates(EntityEncoder):
 
 def planned_gated(job: Job) -> Embeddings:
     """The TransE that is trained alone, and its continuation with text."""
-    recipe = {"epochs": job.shape.epochs(_EPOCHS), "learning_rate": _RATE}
-    recipe["batch_size"] = min(job.shape.batch_size, 512)
+    size = min(job.shape.batch_size, 512)
+    epochs = min(max(math.ceil(_STEPS * size / job.shape.facts), 3), _MOST_EPOCHS)
+    recipe = {"epochs": epochs, "batch_size": size, "learning_rate": _RATE}
     return [(TransE, job.settings(TransE)), (TransE, job.settings(TransE, recipe))]
 
 

@@ -3,7 +3,8 @@
 An entity's vector is a linear map of its text's encoding, so no entity has weights of its own.
 The map and the relations are first fitted on the encoder as it comes, which is cheap. Then all
 learn together. A step encodes the ends of a few facts once, and uses every fact among them, with
-the other encoded entities as negatives.
+the other encoded entities as negatives. Last, the map and the relations are fitted once more, on
+all entities at once.
 """
 
 import logging
@@ -26,7 +27,7 @@ from tercet.language.masking import masked_loss
 from tercet.language.projection import Projection, fit_projection, named
 from tercet.links.evidence.index import PathIndex, spread
 from tercet.links.losses import ranking_loss
-from tercet.links.methods.job import Embeddings, Fitted, Job, embedding_alone
+from tercet.links.methods.job import Embeddings, Fitted, Job, Record, embedding_alone
 from tercet.links.models.transe import TransE
 from tercet.links.retrieval import Retriever
 from tercet.links.scorer import Queries
@@ -39,7 +40,7 @@ logger = logging.getLogger(__name__)
 _TOKENS = 32
 _FACTS_A_STEP, _MASKED_TEXTS = 32, 6
 _HEAD_RATE = 3e-4
-_ENCODER_PACE = 0.4
+_ENCODER_PACE, _SHARE_OF_WORK = 0.4, 0.5
 
 
 @dataclass(frozen=True)
@@ -144,21 +145,27 @@ def fit_kepler(job: Job) -> Fitted:
         message = "%s has no trained masked-LM head, so one is learned from nothing. %s has one."
         logger.warning(message, checkpoint.name, MASKED_MODEL)
     texts, most = job.text.texts, job.text.max_tokens or _TOKENS
-    projection, retriever, _ = fit_projection(
-        job, *planned_kepler(job)[0], _encode(backbone, texts, most), units=0
-    )
-    start, model = job.measure(retriever.model), Kepler(texts, backbone, projection, most)
 
+    def fit_on_encodings() -> tuple[Kepler, Retriever]:
+        inputs = _encode(backbone, texts, most)
+        projection, retriever, _ = fit_projection(job, *planned_kepler(job)[0], inputs, units=0)
+        return Kepler(texts, backbone, projection, most), retriever
+
+    first, start = fit_on_encodings()
+    report: Record = {"backbone": checkpoint.name, "trained_head": has_head}
+    report["start"] = job.measure(start.model)
+    record = _fine_tune(job, first, start) | {"text": report}
+    model, retriever = fit_on_encodings()
+    return embedding_alone(job, retriever, record)._replace(text=model)
+
+
+def _fine_tune(job: Job, model: Kepler, retriever: Retriever) -> Record:
     loss, size = (
         JointLoss(model, retriever, job.index),
         job.options.get("batch_size", _FACTS_A_STEP),
     )
     tokens = float(np.mean([len(one) for one in loss.inputs])) * (2 + _MASKED_TEXTS / size)
-    rate = job.options.get("learning_rate", _ENCODER_PACE * usual_rate(backbone))
-    heads = [*map(ParameterTable, projection.parameters()), *retriever.model.relations.values()]
-    record = FineTuning(job, backbone, size, tokens).run(
-        loss, rate, dict.fromkeys(heads, _HEAD_RATE)
-    )
-    retriever.model.entities.values.copy_(model.vectors(texts))
-    record["text"] = {"backbone": checkpoint.name, "trained_head": has_head, "start": start}
-    return embedding_alone(job, retriever, record)._replace(text=model)
+    rate = job.options.get("learning_rate", _ENCODER_PACE * usual_rate(model.backbone))
+    heads = *map(ParameterTable, model.projection.parameters()), *retriever.model.relations.values()
+    tuning = FineTuning(job, model.backbone, size, tokens, _SHARE_OF_WORK)
+    return tuning.run(loss, rate, dict.fromkeys(heads, _HEAD_RATE))

@@ -36,6 +36,7 @@ from tercet.training.layers import as_layers, weights_of, with_relations
 
 _TOKENS, _RELATION_TOKENS = 24, 16
 _TRIPLES_A_STEP, _MOST_NEGATIVES, _EPOCHS_BEFORE_MORE_NEGATIVES = 64, 5, 4
+_ALIKE = 0.5
 _HEAD_RATE = 2e-3
 # With up to so many entities all are ranked. With more, a retriever's best are.
 _ENTITIES_RANKED_IN_FULL, _SHORTLIST = 300, 50
@@ -140,13 +141,18 @@ class _Reading:
         return (truth + cross_entropy(relations, asked[:, 1], reduction="sum") / 2) / len(true)
 
     def _false(self, facts: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        """One end gives way: to any entity, or to one that has that role in the graph."""
-        index, is_free = self._index, random.random(len(facts)) < 0.5
-        free = facts[is_free]
+        """One end gives way: to an entity that has that role in the graph, or to any.
+
+        The first kind gets one draw. More would seek out the missing facts of a dense relation.
+        """
+        index = self._index
+        alike = corrupt(
+            facts[random.random(len(facts)) < _ALIKE], index, facts[:0], random, draws=1
+        )
+        free = random.permutation(facts)[len(alike) :]
         ends = 2 * random.integers(2, size=len(free))
         free[np.arange(len(free)), ends] = random.integers(index.entities, size=len(free))
-        alike = corrupt(facts[~is_free], index, facts[:0], random)
-        return np.concatenate([free[~index.holds(free)], alike])
+        return np.concatenate([alike, free[~index.holds(free)]])
 
 
 def _retrieving(job: Job) -> Job:

@@ -60,6 +60,8 @@ _MIXING_QUERIES = 1500
 _LEAST_WEIGHT = 0.03
 _FEWEST_QUERY_VISITS = 10_000
 _MOST_PASSES = 40
+# Each round also relearns the text retriever.
+_MOST_ROUNDS_WITH_TEXT = 2
 
 
 def fit_evidence(job: Job) -> Fitted:
@@ -74,6 +76,7 @@ def fit_evidence(job: Job) -> Fitted:
         return _fall_back(job, retrieval, record, reason)
 
     rounds = min(plan.rounds, plan.relearned // job.shape.facts)
+    rounds = min(rounds, _MOST_ROUNDS_WITH_TEXT) if retrieval.text else rounds
     start = practise(job, retrieval, rounds)
     report["practice_facts"] = start.facts if start else 0
     features = Features(retrieval, job.gaps)
