@@ -15,6 +15,7 @@ from tercet.language.methods import TEXT_METHODS, gated, kg_bert
 from tercet.language.methods.kepler import JointLoss
 from tercet.links.scorer import Queries, all_scores
 from tercet.training import checkpoints, loop
+from tercet.training.halting import Halted
 from tests.graphs import tsv
 from tests.texts import TOWNS, TRADES, described_people, save_backbone
 
@@ -278,3 +279,17 @@ def test_a_description_needs_one_new_entity_and_a_text_model(trained, team_model
     ]:
         with pytest.raises(tercet.TercetError, match=complaint):
             call()
+
+
+def test_ctrl_c_leaves_the_embedding_and_resume_the_rest(train, tmp_path, monkeypatch):
+    def halt(*_):
+        raise Halted
+
+    monkeypatch.setattr(gated.Gates, "prepare", halt)
+    with pytest.raises(tercet.Interrupted):
+        train("gated-bow", epochs=1, output=tmp_path)
+    model = tercet.load(tmp_path)
+    assert (model.name, "p125" in model.entities) == ("transe", False)
+    assert len(model.predict("p1", "works_as")) == 10
+    monkeypatch.undo()
+    assert "p125" in train("gated-bow", epochs=1, output=tmp_path, resume=True).entities

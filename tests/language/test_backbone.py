@@ -83,6 +83,11 @@ def test_what_is_missing_gets_one_line(tmp_path, backbone, monkeypatch):
     assert "There is no folder" in complaint("./models/mine")
     assert "lacks config.json or the weights" in complaint(tmp_path)
     save_backbone(tmp_path)
+    config = tmp_path / "config.json"
+    config.write_text(
+        config.read_text().replace('"num_hidden_layers": 1', '"num_hidden_layers": 2')
+    )
+    assert "lacks some weights" in complaint(tmp_path)
     (tmp_path / "model.safetensors").write_bytes(b"cut off")
     assert "cannot be loaded" in complaint(tmp_path)
     monkeypatch.setitem(sys.modules, "transformers", None)

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import tercet
 from tercet.kernels import known, norms, pairs, products, ranks, rows, softmax, updates
+from tercet.language.methods import TEXT_METHODS
 from tercet.links import models
 from tercet.links.methods import ENCODED, METHODS
 from tercet.links.models import MODELS
@@ -40,7 +41,8 @@ def test_every_model_file_is_registered_and_has_a_formula():
     files = {module.name for module in pkgutil.iter_modules(models.__path__)}
     registered = {kind.__module__.rpartition(".")[2] for kind in MODELS.values()}
     assert files - {"recipes", "translation"} == registered
-    assert set(FORMULAS) == set(MODELS) == set(tercet.models()["name"]) - {*METHODS, *ENCODED}
+    others = {*METHODS, *ENCODED, *TEXT_METHODS}
+    assert set(FORMULAS) == set(MODELS) == set(tercet.models()["name"]) - others
 
 
 @every_model

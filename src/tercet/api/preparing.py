@@ -26,6 +26,7 @@ from tercet.data.side import with_types
 from tercet.data.texts import TextInputs
 from tercet.data.vocabulary import Ids
 from tercet.errors import DataError
+from tercet.language.methods import TEXT_METHODS
 from tercet.links.fitting import STOPPING_FACTS
 from tercet.links.growth.newcomers import Admission
 from tercet.links.memory import REMEDY, needed_bytes
@@ -214,9 +215,13 @@ class Prepared:
             "calibration_error": predictor.calibration.error,
             "seconds": time.perf_counter() - start,
         }
+        embedding = model_name(type(fitted.assessor.embedding.model))
         description = {
-            "model": request.name,
-            "embedding": model_name(type(fitted.assessor.embedding.model)),
+            # A text model that was halted has only its embedding.
+            "model": embedding
+            if request.name in TEXT_METHODS and not fitted.text
+            else request.name,
+            "embedding": embedding,
             "options": request.recorded,
             "settings": asdict(fitted.assessor.embedding.settings),
             "training": training,

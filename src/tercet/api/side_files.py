@@ -19,9 +19,8 @@ def named_and_described(names: Names, files: Mapping[str, Any], model: str, enco
     if files.get("descriptions") is not None:
         names = with_descriptions(names, files["descriptions"], encoding)
     if files.get("names") is not None:
-        entities = names.entities
-        has_text = entities.descriptions is not None and any(entities.descriptions.to_pylist())
-        admit = model in TEXT_METHODS and not has_text
+        given = names.entities.descriptions
+        admit = model in TEXT_METHODS and (given is None or not any(given.to_pylist()))
         names = with_names(names, files["names"], encoding, admit=admit)
     return names
 

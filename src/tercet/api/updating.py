@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 import torch
 from torch import Tensor
 
@@ -107,7 +108,12 @@ def admit(predictor: Predictor, knowledge: Knowledge) -> Predictor:
 
 def _with_side_information(knowledge: Knowledge, manner: Manner, model: str) -> Knowledge:
     files, types = {"names": manner.names, "descriptions": manner.descriptions}, knowledge.types
-    names = named_and_described(knowledge.names, files, model, manner.encoding)
+    names = knowledge.names
+    if manner.descriptions is not None and names.entities.descriptions is None:
+        # So that the file may hold new entities alone.
+        blank = names.entities.described(pa.nulls(len(names.entities), pa.string()))
+        names = replace(names, entities=blank)
+    names = named_and_described(names, files, model, manner.encoding)
     if manner.types is not None:
         types = with_types(types, manner.types, names.entities, manner.encoding)
     return replace(knowledge, names=names, types=types)

@@ -15,6 +15,7 @@ from tercet.kernels.eight_bits import is_faster_in_eight_bits, round_rows, round
 from tercet.language.checkpoint import Checkpoint, explained, transformers
 from tercet.training.checkpoints import as_tensor, from_tensor
 from tercet.training.devices import keep_heap_warm
+from tercet.training.modules import seeded
 
 Tokens = Sequence[int]
 
@@ -59,7 +60,7 @@ class Backbone:
     ) -> tuple["Backbone", bool]:
         library = transformers()
         library.utils.logging.disable_progress_bar()
-        with explained(checkpoint.name):
+        with explained(checkpoint.name), seeded(0, torch.device("cpu")):
             tokenizer = library.AutoTokenizer.from_pretrained(checkpoint.folder)
             ids = tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id
             if None in ids or len(tokenizer) <= len(tokenizer.all_special_ids):
@@ -69,6 +70,12 @@ class Backbone:
                 )
             network, report = getattr(library, kind).from_pretrained(
                 checkpoint.folder, dtype=torch.float32, output_loading_info=True
+            )
+        prefix = "" if network is network.base_model else f"{network.base_model_prefix}."
+        if any(key.startswith(prefix) and "pooler." not in key for key in report["missing_keys"]):
+            raise SettingError(
+                f"{checkpoint.name} lacks some weights that its config.json calls for. Give "
+                "--backbone a whole model."
             )
         marks = Marks(*ids, tokenizer.mask_token_id)
         backbone = cls(network.to(device), tokenizer.backend_tokenizer, marks)
@@ -80,7 +87,7 @@ class Backbone:
         weights, library = dict(tensors), transformers()
         recipe = weights.pop("recipe")
         config, tokenizer, marks = from_tensor(recipe)
-        with torch.random.fork_rng(devices=[]):
+        with seeded(0, torch.device("cpu")):
             network = library.AutoModel.from_config(library.AutoConfig.for_model(**config))
         # An encoder that was saved from under a masked-LM head has no pooler, and needs none.
         unused = {name: w for name, w in network.state_dict().items() if name.startswith("pooler.")}

@@ -38,7 +38,8 @@ class Checkpoint:
                     "by save_pretrained, or a hub name."
                 )
             return cls(str(path.absolute()), path)
-        if name.startswith((".", "~")) or path.is_absolute() or len(path.parts) not in (1, 2):
+        is_path = name.startswith((".", "~")) or path.is_absolute() or len(path.parts) > 2
+        if is_path or Path(path.parts[0]).exists():
             raise SettingError(f"There is no folder {path}. Give --backbone a folder or hub name.")
         with explained(name):
             if (folder := _downloaded(name)) is None:

@@ -58,7 +58,8 @@ class FineTuning:
         rounds_an_epoch = math.ceil(steps / _STEPS_A_ROUND)
         rounds = max(round(job.options.get("epochs", self._epochs(steps)) * rounds_an_epoch), 1)
         steps = math.ceil(steps / rounds_an_epoch)
-        rates = {**dict.fromkeys(map(ParameterTable, parameters), rate), **heads}
+        rates: dict[RowTable, float] = {ParameterTable(weights): rate for weights in parameters}
+        rates |= heads
         warm_up = math.ceil(_WARM_UP * rounds * steps)
         optimiser = RowOptimiser(
             "adam", list(rates), list(rates.values()), warm_up, _LONGEST_GRADIENT

@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from tercet.data.datasets import cache_folder
 from tercet.kernels.eight_bits import is_faster_in_eight_bits
 from tercet.language.backbone import Backbone
 from tercet.language.checkpoint import Checkpoint
 from tercet.training.halting import halt_if_asked
-from tercet.training.progress import progress_bar
+from tercet.training.progress import Advance, progress_bar
 
 logger = logging.getLogger(__name__)
 
@@ -42,19 +43,26 @@ class FrozenEncoder:
         # Texts of every length are dealt to each round, so that the time left can be told.
         rounds = -(-len(missing) // _TEXTS_A_ROUND)
         with progress_bar(len(missing), progress if missing else False) as advance:
-            for some in (missing[number::rounds] for number in range(rounds)):
-                new = {}
-                inputs = self._backbone.inputs([distinct[key] for key in some], self._max_tokens)
-                for rows, vectors in self._backbone.read(inputs):
-                    units = torch.nn.functional.normalize(vectors).half().numpy(force=True)
-                    for row, unit in zip(rows, units, strict=True):
-                        new[some[row]] = unit.tobytes()
-                        advance("encoding texts")
-                self._cache.put(new)
-                found |= new
-                halt_if_asked()
+            for number in range(rounds):
+                some = {key: distinct[key] for key in missing[number::rounds]}
+                found |= self._encode_new(some, advance)
         values = np.frombuffer(bytearray().join(found[key] for key in keys), np.float16)
         return torch.from_numpy(values.reshape(len(keys), -1)).to(self._device)
+
+    def _encode_new(self, texts: Mapping[bytes, str], advance: Advance) -> dict[bytes, bytes]:
+        keys, found = list(texts), {}
+        inputs = self._backbone.inputs(list(texts.values()), self._max_tokens)
+        try:
+            for rows, vectors in self._backbone.read(inputs):
+                for row, unit in zip(
+                    rows, normalize(vectors).half().numpy(force=True), strict=True
+                ):
+                    found[keys[row]] = unit.tobytes()
+                    advance("encoding texts")
+                halt_if_asked()
+        finally:
+            self._cache.put(found)
+        return found
 
     @cached_property
     def _backbone(self) -> Backbone:

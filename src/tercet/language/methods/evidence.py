@@ -87,7 +87,7 @@ def _encoder(name: str, fingerprint: str, max_tokens: int, device: torch.device)
 
 
 def _encode(encoder: FrozenEncoder, texts: Texts, progress: bool | None) -> Tensor:
-    return encoder.encode([*texts.whole, *texts.names], progress).unflatten(0, (2, -1))
+    return encoder.encode([*texts.whole, *texts.names], progress).view(2, len(texts.names), -1)
 
 
 def fit_evidence_with_text(job: Job) -> Fitted:

@@ -28,6 +28,7 @@ from tercet.links.models.transe import TransE
 from tercet.links.scorer import Queries, all_scores
 from tercet.links.text.model import Placer, TextModel
 from tercet.training.checkpoints import State
+from tercet.training.devices import require_memory
 from tercet.training.layers import with_relations
 from tercet.training.modules import ParameterTable, seeded
 from tercet.training.tables import RowTable
@@ -35,6 +36,8 @@ from tercet.training.tables import RowTable
 _WORDS = 32
 _TEXTS_A_BLOCK = 4096
 _VIEWS_KEPT = 4
+# The two models, s and g with Adam's moments, and the views.
+_TABLES = 8 + _VIEWS_KEPT
 _STEPS, _MOST_EPOCHS, _RATE = 800, 60, 0.003
 _PACES = {"structure": 1.0, "gates": 10.0, "words": 2.0, "layers": 0.5}
 # An entity with so many facts uses its own row half of the time.
@@ -197,12 +200,16 @@ def planned_gated(job: Job) -> Embeddings:
 def fit_gated(style: Style, job: Job) -> Fitted:
     assert job.text is not None
     alone, (_, settings) = planned_gated(job)
-    start, _ = fit_retriever(job, *alone)
     lexicon = Lexicon.of(job.text, job.seed, job.device, job.progress)
     with seeded(job.seed, job.device):
         sizes = lexicon.vectors.shape[1], settings.dim, job.shape.relations
         encoder = WordEncoder(style, *sizes).to(job.device)
     text = GatedModel(job.text.texts, lexicon, encoder, job.text.max_tokens or _WORDS)
+    # Attention keeps the state of every word.
+    states = (style == "attention") * len(text.words.values) * lexicon.vectors.shape[1]
+    numbers = _TABLES * job.shape.entities * settings.dim + 3 * lexicon.vectors.numel() + states
+    require_memory(4 * numbers, job.device, "Lower --dim or --max-tokens")
+    start, _ = fit_retriever(job, *alone)
     joint = replace(job, extras=job.extras._replace(is_by_relation=style == "attention"))
     learner = joint.learner(
         TransE, settings, stop=False, encoder=lambda model: Gates(model, start.model, text, job)

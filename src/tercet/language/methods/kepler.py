@@ -33,7 +33,7 @@ from tercet.links.retrieval import Retriever
 from tercet.links.scorer import Queries
 from tercet.links.text.model import Placer, TextModel
 from tercet.training.checkpoints import State
-from tercet.training.modules import ParameterTable, seeded
+from tercet.training.modules import ParameterTable
 
 logger = logging.getLogger(__name__)
 
@@ -137,8 +137,7 @@ def planned_kepler(job: Job) -> Embeddings:
 def fit_kepler(job: Job) -> Fitted:
     assert job.text is not None
     checkpoint = Checkpoint.find(job.text.backbone or MASKED_MODEL)
-    with seeded(job.seed, job.device):
-        backbone, has_head = Backbone.load_with_head(checkpoint, job.device)
+    backbone, has_head = Backbone.load_with_head(checkpoint, job.device)
     if backbone.marks.mask is None:
         raise SettingError(f"{checkpoint.name} has no mask token. Use {MASKED_MODEL}, or its like.")
     if not has_head:

@@ -30,7 +30,6 @@ from tercet.links.methods.job import Embeddings, Fitted, Job, uncrossed
 from tercet.links.methods.retrievers import fit_retrievers, planned_retrievers
 from tercet.links.rerank import Rerank, TripleReader
 from tercet.links.text.model import PEERS, Placer, TextModel, among_peers
-from tercet.links.text.wording import Wording
 from tercet.training.checkpoints import State
 from tercet.training.layers import as_layers, weights_of, with_relations
 
@@ -98,6 +97,8 @@ class KGBert(TextModel, TripleReader):
         return replace(self, texts=texts, heads=with_relations(self.heads, len(texts.relations)))
 
     def placer(self, entities: Tensor, has_facts: Tensor) -> Placer:
+        from tercet.links.text.wording import Wording  # Models without text need no SciPy.
+
         count = min(PEERS, int(has_facts.sum()))
         return among_peers(Wording(self.texts).peers(entities, has_facts, count))
 

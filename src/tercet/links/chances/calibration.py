@@ -92,13 +92,15 @@ def _suggestions(
 ) -> tuple[Array, Array, Array]:
     """Inputs and outcomes for the best answers to a fold's queries, and a half for each query."""
     bases = held.bases(ask_both_sides(fold.facts)[0]).unique()
-    queries = held.queries(bases[torch.randperm(len(bases), generator=random)[:most]])
+    # In the order of their relations, which suits a model with a view for each.
+    bases, draws = bases[torch.randperm(len(bases), generator=random)[:most]].sort()
+    queries = held.queries(bases)
     parts = []
     for block in query_blocks(len(queries.anchors), held.entities):
         answers = fold.assessor.answer(queries.take(block))
         rows, entities = answers.best_new(_TOP)
         is_true = held.mark(queries.take(block).take(rows), entities[:, None])[:, 0]
-        labels = torch.stack([is_true, rows % 2 == 0]).numpy(force=True)
+        labels = torch.stack([is_true, draws[block][rows] % 2 == 0]).numpy(force=True)
         parts.append((_asked_inputs(answers.at(rows, entities)), *labels))
     inputs, outcomes, halves = map(np.concatenate, zip(*parts, strict=True))
     return inputs, outcomes, halves

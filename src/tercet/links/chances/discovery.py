@@ -66,7 +66,7 @@ def _open_queries(
         logs, places = logs.flatten().topk(min(count, logs.numel()))
         pairs = entities[places // len(directed)], directed[places % len(directed)]
         best.offer(torch.stack(pairs, 1), logs)
-    return Queries(*best.rows.T.contiguous())
+    return Queries(*best.rows[best.rows[:, 1].argsort(stable=True)].T.contiguous())
 
 
 def _concluded(

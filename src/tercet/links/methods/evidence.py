@@ -157,6 +157,7 @@ def _fall_back(job: Job, retrieval: Retrieval, record: Record, reason: str) -> F
     used = (
         "a mixture of embeddings, rules and analogies" if retrieval.rules else "the embedding alone"
     )
+    used = "a mixture of embeddings, rules, analogies and text" if retrieval.text else used
     message = f"The learned reranker is not used, because {reason}. Answers come from {used}."
     record["evidence"]["fallback"] = message
     logger.warning("%s", message)

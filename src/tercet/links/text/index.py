@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from tercet.data.texts import Texts
-from tercet.links.text.wording import Wording
+
+if TYPE_CHECKING:
+    from tercet.links.text.wording import Wording
 
 
 @dataclass(frozen=True)
@@ -31,5 +34,7 @@ class TextIndex:
         return self.units.transpose(0, 1)[entities].flatten(1)
 
     @cached_property
-    def wording(self) -> Wording:
+    def wording(self) -> "Wording":
+        from tercet.links.text.wording import Wording  # Models without text need no SciPy.
+
         return Wording(self.texts)
