@@ -9,8 +9,9 @@ DATA ?= ../shared/data
 demo: .venv/.installed
 	$(BIN)/tercet demo
 
+# Two workers share the cores, so their threads must not spin while they wait.
 test: lint
-	$(BIN)/pytest -q
+	OMP_WAIT_POLICY=passive $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

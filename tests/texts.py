@@ -41,10 +41,16 @@ def save_backbone(folder, family="Bert", head=False, seed=0):
         max_position_embeddings=40,
         pad_token_id=1,
         initializer_range=0.1,
-        **{inner: 64},
+        **{inner: 256},
     )
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         network = getattr(transformers, family + ("ForMaskedLM" if head else "Model"))(config)
+    # In place of pretraining: words outweigh positions, and attention passes them on.
+    for name, weights in network.named_parameters():
+        if "position_embeddings" in name or "token_type" in name:
+            weights.data /= 10
+        if name.endswith(("value.weight", "attention.output.dense.weight")):
+            weights.data += 3 * torch.eye(32)
     network.save_pretrained(folder)
     return str(folder)

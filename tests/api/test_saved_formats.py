@@ -59,3 +59,24 @@ def test_format_4(tmp_path):
     found = tercet.load_network(SAVED / "format-4-graphs").predict(rings_and_stars(tmp_path, 2))
     assert list(found["class"]) == ["-1", "1"]
     assert list(found["probability"]) == pytest.approx([0.99581, 0.623431], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "described", "new"),
+    [
+        ("evidence", -10.6037, None),
+        ("word2vec", 1.2325, 1.1947),
+        ("gated-attention", -1.4046, -0.6717),
+        ("kg-bert", -8.865, -8.9019),
+        ("kepler", -0.9258, -0.8793),
+    ],
+)
+def test_format_5(name, described, new):
+    model = tercet.load(SAVED / f"format-5-{name}")
+    scores = model.score([("p7", "works_as", "actor")], "tail")["score"]
+    # A backbone runs in 8 bits on some processors only.
+    within = 0.02 if name in ("kg-bert", "kepler") else 1e-3
+    assert list(scores) == pytest.approx([described], abs=within)
+    if new is not None:
+        found = model.predict("new", "works_as", description="a pilot", top=1)
+        assert list(found["score"]) == pytest.approx([new], abs=within)

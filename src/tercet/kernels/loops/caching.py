@@ -13,6 +13,7 @@ import pickle
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 _dispatchers: dict[tuple[str, str], Any] = {}
@@ -57,12 +58,16 @@ def _compiler(parent: int) -> Any:
 
 def serve() -> None:
     """Compile what the parent asks for, until it is gone."""
+    from filelock import FileLock
+
     global _is_compiler
     _is_compiler, replies, sys.stdout = True, sys.stdout.buffer, sys.stderr
     with suppress(EOFError):
         while True:
             key, signature = pickle.load(sys.stdin.buffer)
             importlib.import_module(key[0])
-            _dispatchers[key].compile(signature)
+            # Two writers could pair one's entry in Numba's index with the other's code.
+            with FileLock(Path(_dispatchers[key]._cache.cache_path, "compiling.lock")):
+                _dispatchers[key].compile(signature)
             replies.write(b".")
             replies.flush()

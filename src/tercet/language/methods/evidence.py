@@ -26,7 +26,7 @@ from tercet.training.layers import with_relations
 
 _TOKENS = 128
 # The vectors as stored and as used, the retriever's three tables, and the words.
-_BYTES_AN_ENTITY = 16_000
+_BYTES_AN_ENTITY = 32_000
 
 
 @dataclass(frozen=True)
