@@ -269,7 +269,8 @@ def test_names_alone_are_text_for_a_text_model():
         ({"model": "word2vec", "text": ["a"], "word_vectors": {"a": [1]}}, "it or word_vectors"),
     ],
 )
-def test_options_that_would_do_nothing_are_refused(options, complaint):
+def test_options_that_would_do_nothing_are_refused(options, complaint, backbone):
+    options = options | ({"backbone": backbone} if options.get("model") == "kg-bert" else {})
     with pytest.raises(tercet.SettingError, match=complaint):
         tercet.train(TRAIN, **options)
 

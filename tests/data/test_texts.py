@@ -43,6 +43,17 @@ def test_descriptions_as_people_save_them(write, name, text):
         assert described(write(text, name)) == WANTED
 
 
+def test_letter_case_makes_no_twin():
+    found = described({"ant": "small", "BEE": "flies", "Ant": "a program"})
+    assert found == {
+        "ant": "small",
+        "bee": "flies",
+        "leaf": None,
+        "nectar": None,
+        "Ant": "a program",
+    }
+
+
 def test_a_dump_adds_no_entities(caplog):
     dump = {f"q{number}": "far away" for number in range(1001)}
     assert list(described({"ant": "small"} | dump)) == list(NAMES.entities)

@@ -1,9 +1,8 @@
-"""A user's data made ready for a method, and the method's result made into a model."""
+"""A user's data made ready for a method."""
 
 import hashlib
-import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -11,11 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from tercet.api.catalogue import model_name
-from tercet.api.evaluation import evaluate_facts
 from tercet.api.holdout import Parts, labelled_false, part_facts, weights_of
-from tercet.api.knowledge import MOST_CHECKS, Knowledge
-from tercet.api.model import Model
+from tercet.api.knowledge import Knowledge
 from tercet.api.request import Request
 from tercet.api.rule_text import read_rules
 from tercet.api.side_files import named_and_described, text_inputs
@@ -26,15 +22,12 @@ from tercet.data.side import with_types
 from tercet.data.texts import TextInputs
 from tercet.data.vocabulary import Ids
 from tercet.errors import DataError
-from tercet.language.methods import TEXT_METHODS
+from tercet.language.checkpoint import Checkpoint
 from tercet.links.fitting import STOPPING_FACTS
-from tercet.links.growth.newcomers import Admission
 from tercet.links.memory import REMEDY, needed_bytes
 from tercet.links.methods import DEFAULT_MODEL, METHODS
 from tercet.links.methods.evidence import PLANS
-from tercet.links.methods.job import Fitted, Job
-from tercet.links.predictor import Predictor
-from tercet.links.ranking import rank_facts
+from tercet.links.methods.job import Job
 from tercet.links.scorer import affordable
 from tercet.training.checkpoints import Checkpoints
 from tercet.training.devices import require_memory
@@ -127,6 +120,8 @@ class Prepared:
         facts = self.parts.train, self.parts.valid, labelled_false(self.graph)
         if self.text:
             digest.update(repr((knowledge.texts, self.text.corpus)).encode())
+            if self.text.backbone:
+                digest.update(Checkpoint.find(self.text.backbone).fingerprint.encode())
             if vectors := self.text.word_vectors:
                 digest.update(repr(vectors.words.to_pylist()).encode() + vectors.values.tobytes())
         for array in (*facts, weights, types.pairs if types else None):
@@ -143,14 +138,14 @@ class Prepared:
         checkpoints: Checkpoints | None = None,
         watch: Callable[[float], None] | None = None,
     ) -> Job:
-        request, knowledge, used = self.request, self.trained, self._used
+        request, knowledge, used = self.request, self.trained, self.used
         held = knowledge.placed(used[(used[:, ::2] < knowledge.shape.entities).all(1)])
         asked = request.options, request.effort, self.rules
         helps = knowledge.extras(), checkpoints or Checkpoints(), watch
         return Job(knowledge.train, held, knowledge.shape, *asked, progress, *helps, text=self.text)
 
     @property
-    def _used(self) -> Ids:
+    def used(self) -> Ids:
         return np.asarray(self.parts.valid[self.is_used & has_known_names(self.parts.valid)])
 
     def check(self) -> None:
@@ -160,77 +155,3 @@ class Prepared:
         candidates = listed if request.name == DEFAULT_MODEL else 0
         embeddings = request.method.embeddings(job)
         require_memory(needed_bytes(job.shape, embeddings, candidates), job.device, REMEDY)
-
-    def admit(self, fitted: Fitted) -> Fitted:
-        """With the newcomers. As they are rivals too, cross-fitted ranks are found again."""
-        knowledge = self.knowledge
-        if fitted.text is None or knowledge is self.trained:
-            return fitted
-        admission = Admission(fitted.text, knowledge.texts, knowledge.index(knowledge.train))
-        whole, ranks = admission.assessor(fitted.assessor), None
-        if fitted.ranks is not None:
-            used, known = self._used, knowledge.answers()
-            judges = np.zeros(len(used), int)
-            for number, fold in enumerate(fitted.folds):
-                judges[knowledge.names.among(used, fold.facts.numpy(force=True))] = number
-            ranks = fitted.ranks.new_empty(2, len(used))
-            for number, fold in enumerate(fitted.folds):
-                scorer, own = admission.assessor(fold.assessor).scorer, judges == number
-                ranks[:, torch.from_numpy(own)] = rank_facts(
-                    scorer, knowledge.placed(used[own]), known
-                )
-        return fitted._replace(assessor=whole, ranks=ranks, text=admission.text)
-
-    def validation(self, fitted: Fitted) -> dict[str, Any] | None:
-        """Of what `admit` gives."""
-        parts, knowledge = self.parts, self.knowledge
-        is_shown, is_seen = self.is_used & parts.reported, has_known_names(parts.valid)
-        if not is_shown.any():
-            return None
-        others = knowledge.placed(parts.valid[is_seen & ~is_shown])
-        before, ranks = Knowledge(knowledge.names, knowledge.train, others), fitted.ranks
-        if ranks is not None:
-            ranks = ranks[:, torch.from_numpy(is_shown[self.is_used & is_seen])]
-        scorer = fitted.assessor.scorer
-        return evaluate_facts(scorer, before, parts.valid[is_shown], parts.dropped, ranks).to_dict()
-
-    def model(self, fitted: Fitted, start: float, run: Any = None, **record: Any) -> Model:
-        """`start` is when fitting began, and `record` adds to the record of the run."""
-        request, knowledge, graph = self.request, self.knowledge, self.graph
-        admitted = self.admit(fitted)
-        record["valid"] = record.get("valid") or self.validation(admitted)
-        predictor = Predictor.of(fitted, knowledge.placed(labelled_false(graph)), request.seed)
-        predictor = replace(predictor, assessor=admitted.assessor, text=admitted.text)
-        if knowledge.rejoined and len(knowledge.valid):
-            predictor = predictor.over(knowledge.index(), request.seed)
-        training = {
-            "facts": len(knowledge.train),
-            "rows_read": graph.rows_read,
-            "dropped": dict(graph.dropped),
-            "effort": request.effort,
-            "weighted": knowledge.weights is not None,
-            **fitted.record,
-            **record,
-            "newcomers": knowledge.shape.entities - len(graph.entities),
-            "calibration_error": predictor.calibration.error,
-            "seconds": time.perf_counter() - start,
-        }
-        embedding = model_name(type(fitted.assessor.embedding.model))
-        description = {
-            # A text model that was halted has only its embedding.
-            "model": embedding
-            if request.name in TEXT_METHODS and not fitted.text
-            else request.name,
-            "embedding": embedding,
-            "options": request.recorded,
-            "settings": asdict(fitted.assessor.embedding.settings),
-            "training": training,
-        }
-        knowledge = replace(knowledge, checks=self._checks(fitted))
-        return Model(predictor, knowledge, description | ({"run": run} if run else {}))
-
-    def _checks(self, fitted: Fitted) -> torch.Tensor:
-        """A sample of the reported facts that the reranker's first network did not fit."""
-        facts = (fitted.folds[0].facts if fitted.folds else self.knowledge.valid).numpy(force=True)
-        facts = facts[~self.knowledge.names.among(facts, self.parts.valid[~self.parts.reported])]
-        return self.knowledge.placed(np.random.default_rng(0).permutation(facts)[:MOST_CHECKS])

@@ -8,6 +8,7 @@ from tercet.data.graph import Names
 from tercet.data.side import with_descriptions, with_names
 from tercet.data.texts import TextInputs, Texts, Words
 from tercet.data.word_files import as_key, read_corpus, read_word_vectors
+from tercet.language.checkpoint import Checkpoint
 from tercet.language.methods import TEXT_METHODS
 
 
@@ -31,6 +32,11 @@ def text_inputs(request: Request, names: Names, trained: int, encoding: str) -> 
         return None
     texts, files = Texts.of(names), request.files
     inputs = TextInputs(texts.take(range(trained)), **request.text)
+    if request.method.backbone:
+        # Found now, so that a wrong name leaves no unfinished run behind.
+        inputs = inputs._replace(
+            backbone=Checkpoint.find(inputs.backbone or request.method.backbone).name
+        )
     if "text" in files:
         inputs = inputs._replace(corpus=read_corpus(files["text"], encoding))
     if "word_vectors" in files:

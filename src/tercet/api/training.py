@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tercet.api.finishing import finished_model
 from tercet.api.model import Model, load
 from tercet.api.preparing import Prepared
 from tercet.api.request import Request
@@ -89,14 +90,14 @@ def _run(
                 raise KeyboardInterrupt from None
             hasty = prepared.using(_FACTS_IN_HASTE).without_text()
             fitted = _salvaged(replace(hasty.job(False), learned=job.learned), hasty.request.name)
-            model = hasty.model(fitted, start, interrupted=True)
+            model = finished_model(hasty, fitted, start, interrupted=True)
             if folder:
                 # A model that was finished is never replaced by one that is not.
                 folder = folder if finished_description(folder) is None else folder / _INTERRUPTED
                 model.save(folder)
             raise Interrupted(model, folder) from None
         del job
-        model = prepared.model(fitted, start, identity)
+        model = finished_model(prepared, fitted, start, identity)
         if folder:
             model.save(folder)
             end_runs(folder)

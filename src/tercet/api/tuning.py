@@ -13,6 +13,7 @@ from typing import Any
 
 import pandas as pd
 
+from tercet.api.finishing import finished_model, validation, with_newcomers
 from tercet.api.model import Model, load
 from tercet.api.preparing import Prepared
 from tercet.api.request import Request
@@ -166,10 +167,10 @@ class _Search:
         start = time.perf_counter()
         with halting_when(is_over):
             fitted = request.method.fit(prepared.job(self._progress, watch=self._watch(trial)))
-        valid = prepared.validation(prepared.admit(fitted))
+        valid = validation(prepared, with_newcomers(prepared, fitted))
         assert valid is not None
         if valid["mrr"] > self.saved_mrr:
-            prepared.model(fitted, start, self._identity, valid=valid).save(self._folder)
+            finished_model(prepared, fitted, start, self._identity, valid=valid).save(self._folder)
             self.saved_mrr = valid["mrr"]
             if self._progress:
                 logger.warning("Trial %d leads, with MRR %.4f.", trial.number, valid["mrr"])

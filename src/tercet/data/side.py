@@ -128,12 +128,23 @@ def _read_texts(
     may_be_new = admit and names.entities.descriptions is not None
     pairs = _read_pairs(source, known, what, encoding, room, may_be_new)
     labels, texts = (column.text() for column in pairs)
+    labels = _in_the_graphs_case(labels, known, names.entities) if admit else labels
     new = labels.filter(pc.invert(pc.is_in(labels, known))).unique().sort()
     kinds = [(part.ids_of(labels) >= 0).any() for part in (names.entities, names.relations)]
     if kinds == [False, True]:
         # In a file about relations, an unknown label is a relation too.
         new = new[:0]
     return Names(with_newcomers(names.entities, new), names.relations), labels, texts
+
+
+def _in_the_graphs_case(labels: pa.Array, known: pa.Array, entities: Vocabulary) -> pa.Array:
+    """An unknown label that is one unlisted entity's but for case means that entity."""
+    unlisted = entities.labels.filter(pc.invert(pc.is_in(entities.labels, labels)))
+    lower = pc.utf8_lower(unlisted).dictionary_encode()
+    is_lone = np.bincount(lower.indices.to_numpy())[lower.indices.to_numpy()] == 1
+    places = pc.index_in(pc.utf8_lower(labels), lower.dictionary_decode().filter(is_lone))
+    meant = pc.coalesce(unlisted.filter(is_lone).take(places), labels)
+    return pc.if_else(pc.is_in(labels, known), labels, meant)
 
 
 def _named(vocabulary: Vocabulary, labels: pa.Array, texts: pa.Array) -> Vocabulary:

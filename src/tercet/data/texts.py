@@ -58,7 +58,7 @@ class TextInputs(NamedTuple):
     """All that the user has given a method that reads text. `corpus` is further text, by line."""
 
     texts: Texts
-    backbone: str | None = None
+    backbone: str = ""
     max_tokens: int | None = None
     corpus: Sequence[str] = ()
     word_vectors: WordVectors | None = None

@@ -12,10 +12,11 @@ import pyarrow as pa
 from tercet.data.formats.text import Text
 from tercet.data.places import existing_file
 from tercet.data.texts import WordVectors
-from tercet.errors import DataError
+from tercet.errors import DataError, TooLargeError
 
 # Files list the commonest words first. So many are kept for texts that are yet to come.
 _SPARE_WORDS = 50_000
+_MOST_CHARACTERS = 250_000_000
 _NUMBER = re.compile(r"[-+]?\d[\d.]*(e[-+]?\d+)?")
 _FORM = "Each line should hold a word and its numbers, as in word2vec's and GloVe's text files."
 
@@ -28,9 +29,15 @@ def read_corpus(source: Any, encoding: str) -> list[str]:
         text = Text(existing_file(source), encoding)
         text.require_encoding()
         source = text.lines()
-    if not isinstance(source, Iterable) or not (
-        lines := [str(s) for s in source if str(s).strip()]
-    ):
+    lines, size = [], 0
+    for line in map(str, source if isinstance(source, Iterable) else ()):
+        if (size := size + len(line)) > _MOST_CHARACTERS:
+            raise TooLargeError(
+                f"The text is past the limit of {_MOST_CHARACTERS:,} characters. Give a part of "
+                "it, or word vectors learned from it."
+            )
+        lines += [line] if line.strip() else []
+    if not lines:
         raise DataError("The text is empty. Give a file or a list with some sentences.")
     return lines
 

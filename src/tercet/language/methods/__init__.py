@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from tercet.language.checkpoint import MASKED_MODEL, SENTENCE_MODEL
 from tercet.language.methods.evidence import FrozenModel, fit_evidence_with_text
 from tercet.language.methods.gated import GatedModel, fit_gated, planned_gated
 from tercet.language.methods.kepler import Kepler, fit_kepler, planned_kepler
@@ -20,7 +21,9 @@ def _gated(style: Style, encoder: str) -> Method:
     return Method(fit, planned_gated, None, score, "Xu et al. 2017", reads=_OF_WORDS)
 
 
-DEFAULT_WITH_TEXT = METHODS[DEFAULT_MODEL]._replace(fit=fit_evidence_with_text, reads=_OF_BACKBONES)
+DEFAULT_WITH_TEXT = METHODS[DEFAULT_MODEL]._replace(
+    fit=fit_evidence_with_text, reads=_OF_BACKBONES, backbone=SENTENCE_MODEL
+)
 TEXT_METHODS = {
     "gated-bow": _gated("bow", "a bag of words"),
     "gated-lstm": _gated("lstm", "an LSTM over words"),
@@ -39,6 +42,7 @@ TEXT_METHODS = {
         planned_kg_bert,
         score="A transformer that reads whole triples",
         paper="Yao et al. 2020",
+        backbone=SENTENCE_MODEL,
         reads=_OF_BACKBONES,
         is_costly=True,
     ),
@@ -47,6 +51,7 @@ TEXT_METHODS = {
         planned_kepler,
         score="TransE on a transformer's encodings",
         paper="Wang et al. 2021",
+        backbone=MASKED_MODEL,
         reads=_OF_BACKBONES,
         is_costly=True,
     ),

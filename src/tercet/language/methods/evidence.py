@@ -11,7 +11,7 @@ from torch.nn.functional import pad
 from tercet.data.texts import Texts
 from tercet.errors import SettingError
 from tercet.graphs.nearest import nearest
-from tercet.language.checkpoint import SENTENCE_MODEL, Checkpoint
+from tercet.language.checkpoint import Checkpoint
 from tercet.language.frozen import FrozenEncoder
 from tercet.language.projection import named
 from tercet.links.chances.assessor import Assessor
@@ -94,7 +94,7 @@ def fit_evidence_with_text(job: Job) -> Fitted:
     assert job.text is not None
     texts, most = job.text.texts, job.text.max_tokens or _TOKENS
     require_memory(_BYTES_AN_ENTITY * len(texts.names), job.device, "Leave out --descriptions")
-    checkpoint = Checkpoint.find(job.text.backbone or SENTENCE_MODEL)
+    checkpoint = Checkpoint.find(job.text.backbone)
     vectors = _encode(FrozenEncoder(checkpoint, most, job.device), texts, job.progress)
     index = TextIndex(texts, vectors, vectors.mean(1, keepdim=True, dtype=torch.float32))
     fitted = fit_evidence(replace(job, extras=job.extras._replace(text=index)))

@@ -136,7 +136,7 @@ def planned_kepler(job: Job) -> Embeddings:
 
 def fit_kepler(job: Job) -> Fitted:
     assert job.text is not None
-    checkpoint = Checkpoint.find(job.text.backbone or MASKED_MODEL)
+    checkpoint = Checkpoint.find(job.text.backbone)
     backbone, has_head = Backbone.load_with_head(checkpoint, job.device)
     if backbone.marks.mask is None:
         raise SettingError(f"{checkpoint.name} has no mask token. Use {MASKED_MODEL}, or its like.")

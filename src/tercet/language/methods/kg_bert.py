@@ -19,7 +19,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from tercet.data.texts import Texts
 from tercet.errors import SettingError
 from tercet.language.backbone import Backbone, Tokens
-from tercet.language.checkpoint import SENTENCE_MODEL, Checkpoint
+from tercet.language.checkpoint import Checkpoint
 from tercet.language.fine_tuning import FineTuning, affordable_tokens, usual_rate
 from tercet.language.projection import named
 from tercet.links.chances.assessor import Assessor
@@ -170,7 +170,7 @@ def planned_kg_bert(job: Job) -> Embeddings:
 
 def fit_kg_bert(job: Job) -> Fitted:
     assert job.text is not None
-    checkpoint = Checkpoint.find(job.text.backbone or SENTENCE_MODEL)
+    checkpoint = Checkpoint.find(job.text.backbone)
     backbone, quick = Backbone.load(checkpoint, job.device), _retrieving(job)
     backbone.network.get_input_embeddings().sparse = True
     retrievers, _ = fit_retrievers(quick)

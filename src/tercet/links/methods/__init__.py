@@ -19,8 +19,8 @@ from tercet.links.rerank import TripleScorer
 class Method(NamedTuple):
     """`embeddings` gives those that `fit` will train. `options` yield to the user's own.
 
-    A method that reads text names the text options that it `reads`. One that fine-tunes a
-    transformer `is_costly`.
+    A method that reads text names the text options that it `reads`, and its usual `backbone`.
+    One that fine-tunes that `is_costly`.
     """
 
     fit: Callable[[Job], Fitted]
@@ -30,6 +30,7 @@ class Method(NamedTuple):
     paper: str = ""
     options: Mapping[str, str] = {}
     reads: tuple[str, ...] = ()
+    backbone: str = ""
     is_costly: bool = False
 
 
