@@ -30,7 +30,7 @@ OPTIONS = {
     "gated-bow": {"dim": 16, "epochs": 14, "learning_rate": 0.02},
     "gated-lstm": {"dim": 16, "epochs": 14, "learning_rate": 0.02},
     "gated-attention": {"dim": 16, "epochs": 14, "learning_rate": 0.02},
-    "kg-bert": {"epochs": 60, "negatives": 5, "batch_size": 16, "learning_rate": 0.004},
+    "kg-bert": {"epochs": 100, "negatives": 3, "batch_size": 16, "learning_rate": 0.0025},
     "kepler": {"dim": 16, "epochs": 4, "effort": "quick"},
 }
 each_model = pytest.mark.parametrize("name", OPTIONS)

@@ -33,8 +33,10 @@ def test_a_batch_is_encoded_as_if_its_facts_were_not_there(name, options, monkey
     graph = tercet.read(team_facts())
     facts, shape = torch.from_numpy(graph.ids), GraphShape(len(graph), len(graph.entities), 4)
     objective, everyone = objective_on(facts, name, shape, **options), torch.arange(shape.entities)
-    asked, hide = [], objective.encoder.hide
-    monkeypatch.setattr(objective.encoder, "hide", lambda parts: hide(asked.extend(parts) or parts))
+    asked, hide = [], objective.encoder.prepare
+    monkeypatch.setattr(
+        objective.encoder, "prepare", lambda parts: hide(asked.extend(parts) or parts)
+    )
     objective.loss(next(objective.batches()))
     queries, answers = ask_both_sides(facts)
     sides = torch.stack([*queries, answers], 1)
