@@ -172,6 +172,7 @@ def test_the_gate_joins_a_trained_transe_and_attended_text(train, data, monkeypa
     start = tercet.train(data, "transe", **OPTIONS["gated-attention"])
     assert torch.equal(first, start._embedding.entities.values)
     assert gates.gates.values.std(0).min() > 0
+    assert model.training["text"]["end"]["mrr"] > model.training["text"]["start"]["mrr"] + 0.1
 
     text, shifts = model._predictor.text, model._embedding.relations["shift"].values
     (states,) = text.states(torch.arange(131))

@@ -221,6 +221,7 @@ def fit_gated(style: Style, job: Job) -> Fitted:
     retriever, record = joint.run(learner)
     if style == "attention":
         text = replace(text, openness=gates.openness)
-    record["text"] = {"words": len(lexicon.words), "start": job.measure(start.model)}
     assessor = text.attach(Assessor(retriever, None, job.gaps))
+    figures = {"start": job.measure(start.model), "end": job.measure(assessor.scorer)}
+    record["text"] = {"words": len(lexicon.words), **figures}
     return uncrossed(job, assessor, record)._replace(text=text)

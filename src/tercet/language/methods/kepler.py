@@ -155,6 +155,7 @@ def fit_kepler(job: Job) -> Fitted:
     report["start"] = job.measure(start.model)
     record = _fine_tune(job, first, start) | {"text": report}
     model, retriever = fit_on_encodings()
+    report["end"] = job.measure(retriever.model)
     return embedding_alone(job, retriever, record)._replace(text=model)
 
 
