@@ -11,7 +11,6 @@ from benchmarks.report import print_heading, print_row
 from benchmarks.shelf import Shelf
 from tercet.links.evidence.index import PathIndex
 from tercet.links.gaps import Gaps
-from tercet.links.rerank import Rerank
 
 QUERIES, REASONS = 100, 3
 
@@ -33,8 +32,8 @@ def score_without(model: tercet.Model, triple: np.ndarray, is_removed: np.ndarra
     knowledge, assessor = model._knowledge, model._predictor.assessor
     index = PathIndex(knowledge.evidence[~is_removed], knowledge.shape)
     retrieval = replace(assessor.rerank.retrieval, index=index)
-    gaps, judge = Gaps(assessor.gaps.weights, index), assessor.rerank.judge
-    rerank = Rerank(retrieval, type(judge)(judge.weights, retrieval, gaps), gaps)
+    gaps = Gaps(assessor.gaps.weights, index)
+    rerank = assessor.rerank.using(retrieval, gaps)
     sides = replace(assessor, rerank=rerank, gaps=gaps).assess_both(torch.from_numpy(triple[None]))
     return float(np.mean([side.score for side in sides]))
 

@@ -96,13 +96,16 @@ def evaluate_facts(
     if not len(seen):
         logger.warning("Every fact has a name that the model lacks. Are the columns in order?")
 
-    protocol, reading = _PROTOCOL.format(among), _of_reading(scorer, knowledge, seen, len(facts))
-    if reading.get("reranked"):
-        protocol += _RERANKED.format(reading["reranked"], reading["retriever_recall"])
-
     start = time.perf_counter()
     known = knowledge.answers(seen)
     filter_seconds = time.perf_counter() - start
+    protocol, reading = (
+        _PROTOCOL.format(among),
+        _of_reading(scorer, knowledge, known, seen, len(facts)),
+    )
+    if reading.get("reranked"):
+        protocol += _RERANKED.format(reading["reranked"], reading["retriever_recall"])
+
     # The baseline goes first, so that loading the ranking loop is not counted against the model.
     baseline: LinkScorer = CountingBaseline(knowledge.train, entities)
     if only:
@@ -160,13 +163,15 @@ def evaluate_facts(
     )
 
 
-def _of_reading(scorer: LinkScorer, knowledge: Knowledge, seen: Tensor, facts: int) -> Row:
+def _of_reading(
+    scorer: LinkScorer, knowledge: Knowledge, known: KnownAnswers, seen: Tensor, facts: int
+) -> Row:
     """The further figures of a model that reads triples. Of all `facts`, the unseen are misses."""
     if not (isinstance(scorer, Rerank) and isinstance(scorer.judge, TripleReader) and len(seen)):
         return {}
     ranks = np.full(facts, MISS)
     logits = scorer.judge.relation_logits(seen[:, ::2])
-    ranks[: len(seen)] = rank_relations(logits, seen, knowledge.answers(seen)).numpy(force=True)
+    ranks[: len(seen)] = rank_relations(logits, seen, known).numpy(force=True)
     found: Row = {"relation_prediction": ranking_metrics(ranks, knowledge.shape.relations)}
     if (size := scorer.retrieval.size) < knowledge.shape.entities:
         found |= {"reranked": size, "retriever_recall": scorer.retrieval.listed(seen) / (2 * facts)}

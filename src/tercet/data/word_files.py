@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tercet.data.formats.text import Text
+from tercet.data.formats.text import NO_TEXT, Text
 from tercet.data.places import existing_file
 from tercet.data.texts import WordVectors
 from tercet.errors import DataError, TooLargeError
@@ -81,7 +81,7 @@ def _lines(text: Text) -> Iterator[Row]:
     width = 0
     for number, line in enumerate(text.lines(), 1):
         place, parts = f"{text.path}, line {number}", line.split()
-        if "\0" in line or (not line.isascii() and not _is_text(line)):
+        if NO_TEXT.search(line):
             raise DataError(f"{place}: this is not {text.encoding} text. {_FORM}")
         if not width:
             if len(parts) == 2 and all(map(str.isdecimal, parts)):
@@ -92,7 +92,3 @@ def _lines(text: Text) -> Iterator[Row]:
             if (cut := len(parts) - width) < 1 or (cut > 1 and _NUMBER.fullmatch(parts[cut - 1])):
                 raise DataError(f"{place}: expected a word and {width} numbers. {_FORM}")
             yield place, " ".join(parts[:cut]), parts[cut:]
-
-
-def _is_text(line: str) -> bool:
-    return line.encode(errors="replace").decode() == line

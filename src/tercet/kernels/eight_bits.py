@@ -20,7 +20,7 @@ class Rounded(NamedTuple):
 
 
 def is_faster_in_eight_bits(device: torch.device) -> bool:
-    """PyTorch's integer product runs on oneDNN only with these instructions."""
+    """The gain has been measured only on processors with these instructions."""
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
 
 

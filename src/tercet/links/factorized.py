@@ -142,6 +142,11 @@ class Factorized:
         vectors = self.query(self.entities[queries.anchors], relations)
         return self.compare(vectors, relations, self.entities.values, candidates)
 
+    def with_entities(self, entities: Tensor) -> Self:
+        """The same relations over another entity table."""
+        relations = {name: table.values for name, table in self.relations.items()}
+        return type(self)(entities, relations, self.reciprocal)
+
     def mirrored(self) -> Self:
         """The model that scores a triple as this one does when it is asked from the other end."""
         tables = {name: table.values for name, table in self.relations.items()}

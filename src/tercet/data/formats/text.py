@@ -18,7 +18,7 @@ from tercet.errors import DataError
 
 SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "pipe", " ": "space"}
 # A null, or a byte that the encoding does not have.
-_NO_TEXT = re.compile("[\0\udc80-\udcff]")
+NO_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Text:
 
     def require_encoding(self, lines: int | None = None) -> None:
         for number, line in enumerate(islice(self.lines(), lines), 1):
-            if _NO_TEXT.search(line):
+            if NO_TEXT.search(line):
                 raise DataError(
                     f"{self.path}, line {number}: this is not {self.encoding} text. Save the file "
                     "as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."

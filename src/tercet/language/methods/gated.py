@@ -142,8 +142,7 @@ class RelationViews:
         assert text.openness is not None
         shifts = [text.encoder.pool(states, relation) - even for states, even in self._states]
         table = normalize(model.entities.values.addcmul(text.openness, torch.cat(shifts)))
-        relations = {name: rows.values for name, rows in model.relations.items()}
-        return type(model)(table, relations, model.reciprocal)
+        return model.with_entities(table)
 
 
 class Gates(EntityEncoder):

@@ -25,6 +25,7 @@ from tercet.language.checkpoint import MASKED_MODEL, Checkpoint
 from tercet.language.fine_tuning import FineTuning, usual_rate
 from tercet.language.masking import masked_loss
 from tercet.language.projection import Projection, fit_projection, named
+from tercet.links.answers import KnownAnswers
 from tercet.links.evidence.index import PathIndex, spread
 from tercet.links.losses import ranking_loss
 from tercet.links.methods.job import Embeddings, Fitted, Job, Record, embedding_alone
@@ -88,6 +89,7 @@ def _encode(backbone: Backbone, texts: Texts, most: int) -> Tensor:
 class JointLoss:
     def __init__(self, model: Kepler, retriever: Retriever, index: PathIndex) -> None:
         self._model, self._retriever, self._index = model, retriever, index
+        self._known = KnownAnswers(index.facts, index.entities)
         self.inputs = model.backbone.inputs(model.texts.whole, model.max_tokens)
 
     def __call__(self, facts: Tensor, random: np.random.Generator) -> Tensor:
@@ -103,15 +105,9 @@ class JointLoss:
         relations = transe.relations_of(queries.relations)
         asked = transe.query(take_rows(vectors, queries.anchors), relations)
         scores = transe.compare(asked, relations, vectors, None)
-        keys, rows = (queries.anchors * self._index.width + queries.relations).unique(
-            return_inverse=True
-        )
-        is_answer = torch.zeros(len(keys), len(entities), dtype=torch.bool, device=keys.device)
-        is_answer[rows, targets] = True
+        is_answer = self._known.mark(queries._replace(anchors=entities[queries.anchors]), entities)
         positives = scores.gather(1, targets[:, None])
-        return ranking_loss(self._retriever.settings, positives, scores, is_answer[rows]) / len(
-            rows
-        )
+        return ranking_loss(self._retriever.settings, positives, scores, is_answer) / len(scores)
 
     def _facts_among(self, entities: Tensor) -> tuple[Queries, Tensor]:
         """With positions in `entities` for ids."""

@@ -31,7 +31,7 @@ from tercet.links.methods.retrievers import fit_retrievers, planned_retrievers
 from tercet.links.rerank import Rerank, TripleReader
 from tercet.links.text.model import PEERS, Placer, TextModel, among_peers
 from tercet.training.checkpoints import State
-from tercet.training.layers import as_layers, weights_of, with_relations
+from tercet.training.layers import as_layers, with_relations
 
 _TOKENS, _RELATION_TOKENS = 24, 16
 _TRIPLES_A_STEP, _MOST_NEGATIVES, _EPOCHS_BEFORE_MORE_NEGATIVES = 64, 5, 4
@@ -195,6 +195,5 @@ def fit_kg_bert(job: Job) -> Fitted:
     chosen = {"negatives": negatives, "batch_size": size, "learning_rate": rate}
     record["text"] = {"backbone": checkpoint.name, **chosen}
 
-    model = replace(model, heads=weights_of(reading.heads))
     assessor = Assessor(retrievers[0], Rerank(retrieval, None, job.gaps), job.gaps)
     return uncrossed(job, model.attach(assessor), record)._replace(text=model)

@@ -47,7 +47,5 @@ class Admission:
                 model.entities.values, (0, 0, 0, self._index.entities - len(model.entities))
             )
             table[self._placed] = within_bounds(self._placer(table), model.entities.bounds)
-            relations = {name: rows.values for name, rows in model.relations.items()}
-            wider = type(model)(table, relations, model.reciprocal)
-            self._widened[id(old)] = Retriever(wider, old.settings)
+            self._widened[id(old)] = Retriever(model.with_entities(table), old.settings)
         return self._widened[id(old)]

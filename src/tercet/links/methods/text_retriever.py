@@ -24,13 +24,12 @@ def fit_text_retriever(job: Job, seed: int, share: float = 1) -> TextRetriever |
     size = min(job.shape.batch_size, 512)
     recipe = {"sampling": "shared", "negatives": min(1024, job.shape.entities), "batch_size": size}
     settings = resolve_settings(ComplEx, job.shape, {"seed": seed}, recipe)
-    steps = math.ceil(job.shape.facts / size)
-    usual = min(math.ceil(share * _STEPS[job.effort] / steps), _MOST_EPOCHS)
+    sampler = Sampler(job.train, job.shape, settings, job.extras._replace(types=None))
+    usual = min(math.ceil(share * _STEPS[job.effort] / sampler.steps), _MOST_EPOCHS)
     layers = as_layers(new_weights(index, job.index.width, seed))
     rates = [_RELATION_RATE if name.startswith("relation_") else _RATE for name in layers]
-    sampler = Sampler(job.train, job.shape, settings, job.extras._replace(types=None))
     fit(
-        Contrast(layers, index, sampler, steps),
+        Contrast(layers, index, sampler),
         Course(RowOptimiser("adam", list(layers.values()), rates), None, sampler.random),
         job.options.get("epochs", usual),
         decay=True,

@@ -104,9 +104,9 @@ def new_weights(index: TextIndex, relations: int, seed: int) -> dict[str, Tensor
 class Contrast:
     """The softmax loss of each answer among the batch's shared negatives."""
 
-    def __init__(self, layers: Layers, index: TextIndex, sampler: Sampler, steps: int) -> None:
+    def __init__(self, layers: Layers, index: TextIndex, sampler: Sampler) -> None:
         self._layers, self._index, self._sampler = layers, index, sampler
-        self.steps_per_epoch = steps
+        self.steps_per_epoch = sampler.steps
 
     def batches(self) -> Iterator[list[Batch]]:
         return self._sampler.epoch()
