@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch.nn.functional import normalize
 from torch.testing import assert_close
 
 import tercet
-from tercet.api import preparing
+from tercet.api.catalogue import NAMED_METHODS
 from tercet.api.preparing import Prepared
 from tercet.api.request import Request
 from tercet.language.methods import TEXT_METHODS, gated, kg_bert
@@ -117,7 +118,7 @@ def test_update_takes_facts_and_retractions(trained, name, tmp_path):
 @pytest.mark.parametrize("name", ["evidence", "gated-attention", "kg-bert", "kepler"])
 def test_a_resumed_run_gives_the_same_model(train, name, tmp_path, monkeypatch):
     brief = {"epochs": 2, "output": tmp_path}
-    monkeypatch.setattr(preparing, "_MOST_READ", 5)
+    monkeypatch.setitem(NAMED_METHODS, "kg-bert", NAMED_METHODS["kg-bert"]._replace(most_held=5))
     monkeypatch.setattr(kg_bert, "_ENTITIES_RANKED_IN_FULL", 10)
     monkeypatch.setattr(kg_bert, "_SHORTLIST", 3)
     monkeypatch.setattr(checkpoints, "_LEAST_SECONDS", 0)
@@ -150,6 +151,18 @@ def test_newcomers_and_their_facts_never_reach_the_method(data, backbone):
     job = Prepared.of(data, request, torch.device("cpu")).job(False)
     assert job.shape.entities == len(job.text.texts.names) == 131
     assert len(job.held) == len(VALID)
+
+
+def test_a_newcomers_triple_is_no_likelier_unasked_than_asked(trained):
+    model = trained("evidence")
+    bold = replace(model._predictor.calibration, unasked=(1.0, 30.0))
+    model = tercet.Model(
+        replace(model._predictor, calibration=bold), model._knowledge, model._description
+    )
+    triples = [(h, "lives_in", town) for h in (COLD[4][0], "p1") for town in TOWNS]
+    unasked, *asked = (model.score(triples, side).probability for side in (None, "tail", "head"))
+    assert unasked[:5].tolist() == pytest.approx(asked[0].clip(upper=asked[1])[:5].tolist())
+    assert (unasked[5:] > 0.99).all()
 
 
 def test_validation_counts_newcomers_as_rivals_and_answers(trained):

@@ -10,7 +10,7 @@ from tercet.data.texts import Texts
 from tercet.links.answers import KnownAnswers
 from tercet.links.defaults import resolve_settings
 from tercet.links.evidence.index import PathIndex
-from tercet.links.extras import Extras
+from tercet.links.extras import Extras, FactWeights
 from tercet.links.models import TransE
 from tercet.links.negatives import Sampler
 from tercet.links.ranking import rank_relations
@@ -89,6 +89,15 @@ def test_batches_by_relation_hold_every_fact_once():
     assert all(len((batch.queries.relations >> 1).unique()) == 1 for batch in batches)
     heads = torch.cat([batch.queries.anchors.chunk(2)[0] for batch in batches])
     assert sorted(heads.tolist()) == list(range(50))
+
+
+def test_weighted_batches_by_relation_never_outnumber_the_planned_steps():
+    facts = torch.tensor([[n, n % 4, n + 1] for n in range(64)])
+    shape = GraphShape(64, 65, 4)
+    weights = FactWeights(facts, 1 + (facts[:, 1] == 0) * 4.0 + facts[:, 0] / 64, shape)
+    settings = resolve_settings(TransE, shape, {"batch_size": 8})
+    sampler = Sampler(facts, shape, settings, Extras(weights, is_by_relation=True))
+    assert {len(list(sampler.epoch())) for _ in range(20)} == {sampler.steps}
 
 
 def test_relations_are_ranked_without_the_pairs_other_facts():

@@ -33,8 +33,6 @@ from tercet.training.checkpoints import Checkpoints
 from tercet.training.devices import require_memory
 
 _MOST_HELD_OUT = 12_000
-# Where each candidate of each query is a pass through a transformer.
-_MOST_READ = 250
 
 
 @dataclass(frozen=True)
@@ -69,8 +67,8 @@ class Prepared:
         is_default, has_paths = request.name == DEFAULT_MODEL, request.name in METHODS
         usual = min(plan.lessons, _MOST_HELD_OUT) if is_default else STOPPING_FACTS
         most, lessons = (affordable(n, len(graph.entities)) for n in (usual, plan.lessons))
-        if is_read := request.name == "kg-bert":
-            most = lessons = _MOST_READ
+        if limit := request.method.most_held:
+            most = lessons = limit
         parts = part_facts(
             graph, names, request.holdout, most, request.seed, for_reranker=has_paths
         )
@@ -83,7 +81,7 @@ class Prepared:
                 raise DataError("Every weight is zero. Pass --weight none to leave them out.")
             knowledge = replace(knowledge, weights=torch.from_numpy(weights).to(device))
         whole = cls(request, graph, parts, knowledge, np.ones(len(parts.valid), bool), rules, text)
-        return whole.using(lessons) if has_paths or is_read else whole
+        return whole.using(lessons) if has_paths or limit else whole
 
     @cached_property
     def trained(self) -> Knowledge:

@@ -77,10 +77,15 @@ class Sampler:
         if self._types:
             expected += self._typed * self._types.mate_chances(degrees / len(self._ends))
         self._offsets = -(expected + (count - self._frequent - self._typed) / shape.entities).log()
-        self._weight_sums = extras.weights.of(facts).cumsum(0) if extras.weights else None
+        weights = extras.weights.of(facts) if extras.weights else None
+        self._weight_sums = None if weights is None else weights.cumsum(0)
         self._is_by_relation = extras.is_by_relation
-        groups = facts[:, 1].bincount() if extras.is_by_relation else torch.tensor([len(facts)])
-        self.steps = int((-(-groups // settings.batch_size)).sum())
+        groups = torch.tensor([len(facts)])
+        if extras.is_by_relation:
+            # Weighted draws vary, so each relation's steps follow from its expected share.
+            groups = facts[:, 1].bincount(None if weights is None else weights / weights.mean())
+        self._steps_by_group = (groups / settings.batch_size).ceil().long().clamp(min=1)
+        self.steps = int(self._steps_by_group[groups > 0].sum())
 
     @cached_property
     def _known(self) -> KnownAnswers:
@@ -94,24 +99,24 @@ class Sampler:
         """Each step's batches: one, or two where some facts have their relation corrupted."""
         facts = self._facts.index_select(0, self._order())
         if not self._is_by_relation:
-            yield from self._steps(facts)
+            yield from self._steps(facts, self._settings.batch_size)
             return
         groups = facts[facts[:, 1].argsort(stable=True)].split(facts[:, 1].bincount().tolist())
-        size = self._settings.batch_size
-        parts = [p for g in groups if len(g) for p in g.tensor_split(-(-len(g) // size))]
+        pairs = zip(groups, self._steps_by_group.tolist(), strict=False)
+        parts = [part for group, steps in pairs for part in group.tensor_split(steps) if len(part)]
         for number in self._uniform(len(parts)).argsort().tolist():
-            yield from self._steps(parts[number])
+            yield from self._steps(parts[number], len(parts[number]))
 
-    def _steps(self, facts: Tensor) -> Iterator[list[Batch]]:
+    def _steps(self, facts: Tensor, size: int) -> Iterator[list[Batch]]:
         if self._settings.sampling != "own":
-            for some in facts.split(self._settings.batch_size):
+            for some in facts.split(size):
                 yield [self._shared(some)]
             return
         asks_head = self._uniform(len(facts)) < self._head_shares[facts[:, 1]]
         anchors = facts[:, 2].where(asks_head, facts[:, 0])
         targets = facts[:, 0].where(asks_head, facts[:, 2])
         columns = anchors, 2 * facts[:, 1] + asks_head, targets
-        for parts in zip(*(c.split(self._settings.batch_size) for c in columns), strict=True):
+        for parts in zip(*(c.split(size) for c in columns), strict=True):
             yield self._own(Queries(*parts[:2]), parts[2])
 
     def corrupt_relations(self, queries: Queries, targets: Tensor, count: int) -> RelationBatch:

@@ -61,10 +61,10 @@ class Predictor:
     def score(self, triples: Tensor, side: Side | None) -> Scored:
         if side is None:
             tails, heads = self.assessor.assess_both(triples)
-            scores, chances = (
-                (tails.score + heads.score) / 2,
-                self.calibration.of_triples(tails, heads),
-            )
+            ends = triples[:, ::2].numpy(force=True)
+            is_cold = (self.assessor.index.degrees[ends] == 0).any(1)
+            scores = (tails.score + heads.score) / 2
+            chances = self.calibration.of_triples(tails, heads, is_cold)
         else:
             answers = self.assessor.assess(triples, side)
             scores, chances = answers.score, self.calibration.of_answers(answers)

@@ -45,6 +45,7 @@ TEXT_METHODS = {
         backbone=SENTENCE_MODEL,
         reads=_OF_BACKBONES,
         is_costly=True,
+        most_held=250,
     ),
     "kepler": Method(
         fit_kepler,

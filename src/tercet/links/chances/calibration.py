@@ -50,10 +50,16 @@ class Calibration:
     def of_answers(self, answers: Assessment) -> Array:
         return np.where(answers.is_known, 1.0, sigmoid(_asked_inputs(answers) @ self.asked))
 
-    def of_triples(self, tails: Assessment, heads: Assessment) -> Array:
-        """The weights give a ratio of true to unknown triples, which is bent to stay below 1."""
+    def of_triples(self, tails: Assessment, heads: Assessment, is_cold: Array) -> Array:
+        """The weights give a ratio of true to unknown triples, which is bent to stay below 1.
+
+        They were fitted on entities with facts. A triple that `is_cold` has one without, and is
+        held to a bound: it is no likelier than if either of its queries surely lacked an answer.
+        """
         log_ratios = _unasked_inputs(tails, heads) @ self.unasked
-        return np.where(tails.is_known, 1.0, sigmoid(_BEND * log_ratios) ** (1 / _BEND))
+        chances = np.where(tails.is_known, 1.0, sigmoid(_BEND * log_ratios) ** (1 / _BEND))
+        bounds = np.minimum(self.of_answers(tails), self.of_answers(heads))
+        return np.where(is_cold, np.minimum(chances, bounds), chances)
 
 
 def _asked_inputs(answers: Assessment) -> Array:

@@ -20,7 +20,7 @@ class Method(NamedTuple):
     """`embeddings` gives those that `fit` will train. `options` yield to the user's own.
 
     A method that reads text names the text options that it `reads`, and its usual `backbone`.
-    One that fine-tunes that `is_costly`.
+    One that fine-tunes that `is_costly`, and may judge only its `most_held` validation facts.
     """
 
     fit: Callable[[Job], Fitted]
@@ -32,6 +32,7 @@ class Method(NamedTuple):
     reads: tuple[str, ...] = ()
     backbone: str = ""
     is_costly: bool = False
+    most_held: int = 0
 
 
 def embedding_method(kind: type[Factorized]) -> Method:
