@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 import tercet
+from tests.films import film_facts, save_causal_model
 from tests.graphs import family_facts, team_facts
 from tests.texts import save_backbone
 
@@ -24,6 +25,18 @@ def own_cache(tmp_path_factory):
 def backbone(tmp_path_factory):
     """The folder of a tiny BERT with a masked-LM head."""
     return save_backbone(tmp_path_factory.mktemp("backbone"), head=True)
+
+
+@pytest.fixture(scope="session")
+def causal_model(tmp_path_factory):
+    return save_causal_model(tmp_path_factory.mktemp("causal"))
+
+
+@pytest.fixture(scope="session")
+def films():
+    """It matches words by their spelling alone, so it needs no download."""
+    model = tercet.train(film_facts(), "complex", dim=16, epochs=20, device="cpu")
+    return model.with_meanings(None)
 
 
 @pytest.fixture

@@ -32,6 +32,10 @@ if TYPE_CHECKING:
     from tercet.api.networks.classifying import classify_graphs, classify_nodes
     from tercet.api.networks.embedding import NodeVectors, embed_nodes
     from tercet.api.networks.model import NetworkModel, load_network
+    from tercet.api.questions.answers import Answer
+    from tercet.api.questions.chatting import Chat, Reply
+    from tercet.api.questions.choosing import ChoiceModel, load_choices, train_choices
+    from tercet.api.questions.tuning import DialogModel, load_dialog, train_dialog
     from tercet.api.reading import read, sample_graph
     from tercet.api.splitting import split
     from tercet.api.training import train
@@ -43,9 +47,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Alignment",
+    "Answer",
     "Bounds",
+    "Chat",
+    "ChoiceModel",
     "Classification",
     "DataError",
+    "DialogModel",
     "Evaluation",
     "Factorized",
     "Interrupted",
@@ -55,6 +63,7 @@ __all__ = [
     "NetworkModel",
     "NodeVectors",
     "NonFiniteError",
+    "Reply",
     "SettingError",
     "TercetError",
     "TooLargeError",
@@ -68,6 +77,8 @@ __all__ = [
     "export",
     "inspect",
     "load",
+    "load_choices",
+    "load_dialog",
     "load_network",
     "models",
     "nn",
@@ -75,19 +86,26 @@ __all__ = [
     "sample_graph",
     "split",
     "train",
+    "train_choices",
+    "train_dialog",
     "tune",
 ]
 
 _HOMES = {
     "Alignment": "api.networks.aligning",
+    "Answer": "api.questions.answers",
     "Bounds": "kernels.rules",
+    "Chat": "api.questions.chatting",
+    "ChoiceModel": "api.questions.choosing",
     "Classification": "api.classifying",
+    "DialogModel": "api.questions.tuning",
     "Evaluation": "api.evaluation",
     "Factorized": "links.factorized",
     "KnowledgeGraph": "data.graph",
     "Model": "api.model",
     "NetworkModel": "api.networks.model",
     "NodeVectors": "api.networks.embedding",
+    "Reply": "api.questions.chatting",
     "Tuning": "api.tuning",
     "align": "api.networks.aligning",
     "classify_graphs": "api.networks.classifying",
@@ -96,12 +114,16 @@ _HOMES = {
     "export": "api.exporting",
     "inspect": "api.inspecting",
     "load": "api.model",
+    "load_choices": "api.questions.choosing",
+    "load_dialog": "api.questions.tuning",
     "load_network": "api.networks.model",
     "models": "api.catalogue",
     "read": "api.reading",
     "sample_graph": "api.reading",
     "split": "api.splitting",
     "train": "api.training",
+    "train_choices": "api.questions.choosing",
+    "train_dialog": "api.questions.tuning",
     "tune": "api.tuning",
 }
 

@@ -3,9 +3,8 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, Self, Unpack
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,8 @@ from tercet.api.editing import Edit
 from tercet.api.evaluation import EVERYONE, Evaluation, evaluate_facts
 from tercet.api.explaining import Explainer
 from tercet.api.knowledge import Knowledge
+from tercet.api.questions.asker import Asker, Schooling
+from tercet.api.questions.questionable import Questionable
 from tercet.api.rule_text import write_rules
 from tercet.api.saving import load_model, save_model
 from tercet.api.searching import search_names
@@ -38,6 +39,7 @@ from tercet.links.predictor import Predictor, Scored
 from tercet.links.scorer import Side
 from tercet.metrics.calibration import sigmoid
 from tercet.training.devices import choose_device
+from tercet.training.options import checked_top
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +47,7 @@ _MOST_DISCOVERED = 1_000_000
 _SIDES = {None: None, "tail": Side.TAIL, "head": Side.HEAD}
 
 
-class Model:
+class Model(Questionable):
     """Made by `tercet.train` or `tercet.load`.
 
     `name` is the kind of model, `options` what the user asked for, `settings` all that followed
@@ -54,7 +56,11 @@ class Model:
     """
 
     def __init__(
-        self, predictor: Predictor, knowledge: Knowledge, description: Mapping[str, Any]
+        self,
+        predictor: Predictor,
+        knowledge: Knowledge,
+        description: Mapping[str, Any],
+        schooling: Schooling | None = None,
     ) -> None:
         self.name: str = description["model"]
         self.options: dict[str, Any] = dict(description.get("options", {}))
@@ -63,6 +69,7 @@ class Model:
         self._predictor = predictor
         self._explainer = Explainer(predictor.assessor, knowledge.names)
         self._answerer = Answerer(predictor, knowledge, self._explainer)
+        super().__init__(Asker(predictor, knowledge, schooling or Schooling()))
         self._knowledge = knowledge
         self._description = description
 
@@ -110,7 +117,7 @@ class Model:
             raise SettingError(
                 "Give exactly two of head, relation and tail; the third is predicted."
             )
-        asking = Asking(_checked_top(top), candidates, type, typed, include_known, explain)
+        asking = Asking(checked_top(top), candidates, type, typed, include_known, explain)
         model = self
         if description is not None:
             mine = self._predictor, self._knowledge
@@ -137,7 +144,7 @@ class Model:
         The column `query` numbers the rows from 1.
         """
         reader = Reader(**reading)
-        asking = Asking(_checked_top(top), candidates, type, typed, include_known, explain)
+        asking = Asking(checked_top(top), candidates, type, typed, include_known, explain)
         patterns = read_queries(queries, self._knowledge.names, reader)
         frame, sizes = self._answerer.answer(patterns, asking, reader.dialect.encoding)
         return frame.assign(query=np.repeat(np.arange(1, len(sizes) + 1), sizes))
@@ -174,13 +181,13 @@ class Model:
         """The graph's paths and analogies that speak for a triple, the most confident first."""
         if None in (head, relation, tail):
             raise SettingError("Give all three of head, relation and tail.")
-        rows = self._explainer.explain(self._ids(head, relation, tail), _checked_top(top))
+        rows = self._explainer.explain(self._ids(head, relation, tail), checked_top(top))
         return pd.DataFrame(rows, columns=self._explainer.columns)
 
     def rules(self, relation: str | None = None, top: int | None = 20) -> pd.DataFrame:
         """The mined path rules, the most confident first. `top=None` gives all."""
         return self._explainer.rules(
-            self._relation(relation), top if top is None else _checked_top(top)
+            self._relation(relation), top if top is None else checked_top(top)
         )
 
     def export_rules(
@@ -199,7 +206,7 @@ class Model:
         `probability` is the share of finds like this one that are true, if the graph lacks no more
         facts than were held out in training.
         """
-        if _checked_top(top) > _MOST_DISCOVERED:
+        if checked_top(top) > _MOST_DISCOVERED:
             raise SettingError(f"top must be at most {_MOST_DISCOVERED:,}, not {top!r}.")
         found = self._predictor.discover(
             self._relation(relation), self._knowledge.is_open, int(top)
@@ -214,7 +221,7 @@ class Model:
         `probability` is that the fact is true, at even odds against a corruption. `top=None` gives
         all that can be judged. This takes about as long as four runs of quick training.
         """
-        wanted, count = self._relation(relation), top if top is None else _checked_top(top)
+        wanted, count = self._relation(relation), top if top is None else checked_top(top)
         knowledge = self._knowledge
         facts = knowledge.names.distinct(knowledge.facts.numpy(force=True))
         odds = audit_facts(
@@ -254,7 +261,7 @@ class Model:
         """The other entities whose vectors have the highest cosine with this one's."""
         entity = self.entities.id_of(as_label(name))
         allowed = self._knowledge.in_use[0]
-        found = nearest_entities(self._embedding, entity, _checked_top(top), allowed)
+        found = nearest_entities(self._embedding, entity, checked_top(top), allowed)
         ids, cosines = (values.numpy(force=True) for values in found)
         labels = self.entities.labels_of(ids).to_pandas()
         frame = pd.DataFrame({"entity": labels, "similarity": cosines.astype(float)})
@@ -264,7 +271,7 @@ class Model:
 
     def search(self, text: str, top: int = 10) -> pd.DataFrame:
         """The entities and relations whose label or name holds every word of `text`."""
-        return search_names(self._knowledge, as_label(text), _checked_top(top))
+        return search_names(self._knowledge, as_label(text), checked_top(top))
 
     def evaluate(
         self,
@@ -324,7 +331,9 @@ class Model:
         told = names, descriptions, types, reader.dialect.encoding
         manner = Manner(*told, freeze, new_graph, progress)
         mine = self._predictor, self._knowledge, self._description
-        return Model(*update_model(*mine, Edit(added, retracted, *gone), manner))
+        return Model(
+            *update_model(*mine, Edit(added, retracted, *gone), manner), self._asker.schooling
+        )
 
     def vectors(
         self, *, relations: bool = False, sets: Any = None, pool: str | None = None
@@ -354,7 +363,11 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model folder. An earlier model there is replaced atomically; nothing else is."""
-        save_model(Path(path).expanduser(), self._predictor, self._knowledge, self._description)
+        mine = self._predictor, self._knowledge, self._description, self._asker.schooling
+        save_model(Path(path).expanduser(), *mine)
+
+    def _schooled(self, schooling: Schooling) -> Self:
+        return type(self)(self._predictor, self._knowledge, self._description, schooling)
 
     @property
     def _embedding(self) -> Factorized:
@@ -377,9 +390,3 @@ def load(
     """Open a model folder. For a model of your own, pass its class: no code is ever loaded."""
     custom = None if model is None else model_class(model)
     return Model(*load_model(Path(path).expanduser(), custom, choose_device(device)))
-
-
-def _checked_top(top: Any) -> int:
-    if not isinstance(top, Integral) or int(top) < 1:
-        raise SettingError(f"top must be a whole number, 1 or more, not {top!r}.")
-    return int(top)

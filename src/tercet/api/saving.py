@@ -1,6 +1,6 @@
 """What a link prediction model keeps in its folder. docs/model-folder.md lists it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,9 @@ import torch
 from torch import Tensor
 
 from tercet.api.catalogue import NAMED_METHODS, model_name
+from tercet.api.kinds import require_kind
 from tercet.api.knowledge import Knowledge
+from tercet.api.questions.asker import Schooling
 from tercet.data.graph import Names
 from tercet.data.side import EntityTypes
 from tercet.data.vocabulary import Vocabulary
@@ -32,7 +34,7 @@ from tercet.links.retrieval import Retrieval, Retriever
 from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
 from tercet.storage.folder import Contents, damaged, read_folder, write_folder
-from tercet.training.checkpoints import State
+from tercet.training.checkpoints import State, as_arrays, as_tensors
 
 Tensors = Mapping[str, Tensor]
 
@@ -43,7 +45,11 @@ _RETRIEVER_PARTS = ("weights", "second", "third", "fourth")
 
 
 def save_model(
-    folder: Path, predictor: Predictor, knowledge: Knowledge, description: Mapping[str, Any]
+    folder: Path,
+    predictor: Predictor,
+    knowledge: Knowledge,
+    description: Mapping[str, Any],
+    schooling: Schooling,
 ) -> None:
     assessor, classifier = predictor.assessor, predictor.classifier
     parts: dict[str, Mapping[str, Any]] = {
@@ -64,20 +70,16 @@ def save_model(
         parts["text"], own = text.state()
         kind = next(name for name, kind in TEXT_MODELS.items() if kind is type(text))
         notes["text"] = {"kind": kind, "notes": own}
-    arrays = {
-        part: {
-            name: torch.as_tensor(v).contiguous().numpy(force=True) for name, v in values.items()
-        }
-        for part, values in parts.items()
-    }
+    if schooling:
+        parts["questions"], notes["questions"] = schooling.state()
     names, types = knowledge.names, knowledge.types
     vocabularies = {"entities": names.entities, "relations": names.relations}
     vocabularies |= {"types": types.types} if types else {}
-    labels = {part: _table(vocabulary) for part, vocabulary in vocabularies.items()}
-    write_folder(folder, Contents({**description, **notes}, arrays, labels))
+    labels = {part: table_of(vocabulary) for part, vocabulary in vocabularies.items()}
+    write_folder(folder, Contents({**description, **notes}, as_arrays(parts), labels))
 
 
-def _table(vocabulary: Vocabulary) -> pa.Table:
+def table_of(vocabulary: Vocabulary) -> pa.Table:
     columns = vocabulary.labels, vocabulary.names, vocabulary.descriptions
     return pa.table({key: c for key, c in zip(_COLUMNS, columns, strict=True) if c is not None})
 
@@ -116,19 +118,12 @@ def _add_rerank(rerank: Rerank, parts: dict[str, Mapping[str, Any]]) -> dict[str
 
 def load_model(
     folder: Path, custom: type[Factorized] | None, device: torch.device
-) -> tuple[Predictor, Knowledge, Mapping[str, Any]]:
+) -> tuple[Predictor, Knowledge, Mapping[str, Any], Schooling]:
     contents = read_folder(folder)
-    if "task" in contents.description:
-        raise ModelFolderError(
-            f"{folder} holds a graph network, which predicts no facts. Use it with tercet nodes "
-            "or tercet graphs, or open it with tercet.load_network."
-        )
+    require_kind(folder, contents.description, "facts")
     try:
         description = contents.description
-        parts = {
-            part: {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
-            for part, arrays in contents.arrays.items()
-        }
+        parts = as_tensors(contents, device)
         knowledge = _knowledge(folder, contents, parts["facts"])
         if custom is not None and description["model"] in (*NAMED_METHODS, *MODELS):
             _saved_class(folder, description["model"], custom)
@@ -139,26 +134,36 @@ def load_model(
             for part, entry in zip(_RETRIEVER_PARTS, entries, strict=False)
         ]
         if contents.version == 1:
-            return _with_probabilities(retrievers[0], knowledge), knowledge, description
-        return _predictor(contents, parts, retrievers, knowledge), knowledge, description
+            predictor = _with_probabilities(retrievers[0], knowledge)
+        else:
+            predictor = _predictor(contents, parts, retrievers, knowledge)
+        schooling = Schooling()
+        if "questions" in parts:
+            schooling = Schooling.restored(State(parts["questions"], description["questions"]))
+        return predictor, knowledge, description, schooling
     except (KeyError, TypeError, AttributeError, IndexError) as fault:
         raise damaged(folder, f"it lacks {fault}") from None
 
 
+def vocabulary_of(kind: str, table: pa.Table) -> Vocabulary:
+    texts = (table[c].combine_chunks() if c in table.column_names else None for c in _COLUMNS[1:])
+    return Vocabulary(kind, table["label"].combine_chunks(), *texts)
+
+
+def checked_ids(folder: Path, name: str, rows: Tensor, columns: Sequence[Vocabulary]) -> Tensor:
+    """The compiled loops do not check their indexes."""
+    rows = rows.long()
+    if ((rows < 0) | (rows >= rows.new_tensor([len(v) for v in columns]))).any():
+        raise damaged(folder, f"the ids in {name} do not fit its labels")
+    return rows
+
+
 def _knowledge(folder: Path, contents: Contents, facts: Tensors) -> Knowledge:
     def vocabulary(kind: str, part: str) -> Vocabulary:
-        table = contents.tables[part]
-        texts = (
-            table[c].combine_chunks() if c in table.column_names else None for c in _COLUMNS[1:]
-        )
-        return Vocabulary(kind, table["label"].combine_chunks(), *texts)
+        return vocabulary_of(kind, contents.tables[part])
 
     def ids(name: str, *vocabularies: Vocabulary) -> Tensor:
-        """The compiled loops do not check their indexes."""
-        rows = facts[name].long()
-        if ((rows < 0) | (rows >= rows.new_tensor([len(v) for v in vocabularies]))).any():
-            raise damaged(folder, f"the ids in {name} do not fit its labels")
-        return rows
+        return checked_ids(folder, name, facts[name], vocabularies)
 
     names = Names(vocabulary("entity", "entities"), vocabulary("relation", "relations"))
     types = None

@@ -8,7 +8,18 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 import tercet
-from tercet.cli import aligning, data, graphs, keeping, nodes, reasoning, training, using
+from tercet.cli import (
+    aligning,
+    data,
+    dialog,
+    graphs,
+    keeping,
+    nodes,
+    questions,
+    reasoning,
+    training,
+    using,
+)
 from tercet.cli.output import notice
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -28,6 +39,8 @@ for command in (
     reasoning.audit,
     reasoning.classify,
     reasoning.rules,
+    questions.ask,
+    dialog.chat,
     using.similar,
     using.search,
     keeping.export,
@@ -35,6 +48,8 @@ for command in (
     aligning.align,
 ):
     app.command()(command)
+app.add_typer(questions.app, name="qa")
+app.add_typer(dialog.app, name="dialog")
 app.add_typer(nodes.app, name="nodes")
 app.add_typer(graphs.app, name="graphs")
 

@@ -29,6 +29,8 @@ TableFile = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Top = Annotated[int, Option(help="How many rows to give.")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Predict = Annotated[bool, Option(help="Offer a marked prediction where the graph lacks a fact.")]
 OneRelation = Annotated[str | None, Option("--relation", help="Only this relation.")]
 Explain = Annotated[bool, Option("--explain", help="Give the best reasons for each row.")]
 Device = Annotated[str, Option(help="cpu, cuda or cuda:N. auto takes CUDA when present.")]
@@ -85,14 +87,18 @@ def option_group(
     return decorate
 
 
+_OF_ANY_TABLE: Values = {
+    "separator": (str, "tab, comma, semicolon, pipe, space or one character. Usually found."),
+    "encoding": (str, "The text encoding, such as cp1252 or utf-16, if it is not UTF-8."),
+    "sheet": (str, "The sheet of a workbook that has several."),
+}
+reads_rows = option_group("reading", "Reading files", **_OF_ANY_TABLE)
 reads_files = option_group(
     "reading",
     "Reading files",
     columns=(str, "The head, relation and tail columns: header names, or positions from 1."),
     header=(bool, "Whether the first row is a header, where that is unclear."),
-    separator=(str, "tab, comma, semicolon, pipe, space or one character. Usually found."),
-    encoding=(str, "The text encoding, such as cp1252 or utf-16, if it is not UTF-8."),
     weight=(str, "The column of weights, if its header is not weight; or none."),
-    sheet=(str, "The sheet of a workbook that has several."),
     literals=(bool, "Keep RDF literals, as entities."),
+    **_OF_ANY_TABLE,
 )

@@ -33,6 +33,7 @@ Pairs = Source | Mapping[Any, Any]
 _HEADINGS = {
     "name": ("name", "displayname", "title", "text", "label"),
     "type": ("type", "types", "entitytype", "class", "category", "kind", "labels", "label"),
+    "alias": ("alias", "aliases", "synonym", "name"),
     "description": (
         *("description", "descriptions", "desc", "definition", "gloss", "abstract", "summary"),
         *("text", "comment"),
@@ -41,6 +42,7 @@ _HEADINGS = {
 _LABEL_HEADINGS = {"id", "entity", "entityid", "label", "node", "key", "qid", "uri", "iri"}
 _PREDICATES = {
     "name": r"(rdf-schema#label|core#prefLabel|/name)$",
+    "alias": r"(core#altLabel|/alternateName)$",
     "type": r"rdf-syntax-ns#type$",
     "description": r"(rdf-schema#comment|core#definition|/description|/abstract)$",
 }
@@ -110,6 +112,13 @@ def with_types(
     vocabulary, (ids,) = Vocabulary.number("type", Column.of(texts))
     keys = np.unique(owners * len(vocabulary) + ids)
     return EntityTypes(vocabulary, np.stack(np.divmod(keys, len(vocabulary)), 1))
+
+
+def read_aliases(source: Pairs, entities: Vocabulary, encoding: str) -> list[tuple[int, str]]:
+    """Further names, any number for an entity, each with its id."""
+    labels, aliases = _read_pairs(source, entities.labels, "alias", encoding)
+    owners = entities.ids_of(labels.labels)[labels.codes]
+    return list(zip(owners.tolist(), aliases.text().to_pylist(), strict=True))
 
 
 def _several(sources: Any) -> Iterable[Pairs]:

@@ -30,7 +30,7 @@ class Texts(NamedTuple):
         given = entities.descriptions
         descriptions = [""] * len(entities) if given is None else _cut(given.fill_null(""))
         labels = entities.labels.to_pylist()
-        return cls(_readable(entities), descriptions, labels, _readable(names.relations))
+        return cls(readable(entities), descriptions, labels, readable(names.relations))
 
     @property
     def whole(self) -> list[str]:
@@ -100,11 +100,13 @@ def _offsets(owners: Ids, count: int) -> Ids:
     return np.searchsorted(owners, np.arange(count + 1))
 
 
-def _readable(vocabulary: Vocabulary) -> list[str]:
-    """A label loses the path of an IRI and its underscores, and camelCase is parted."""
+def readable(vocabulary: Vocabulary, *, parted: bool = True) -> list[str]:
+    """A label loses the path of an IRI and its underscores, and camelCase is `parted`."""
     labels = pc.replace_substring_regex(vocabulary.labels, r"^https?://.*[/#]([^/#]+)/?$", r"\1")
-    labels = pc.replace_substring_regex(labels, r"(\p{Ll})(\p{Lu})", r"\1 \2")
-    labels = pc.utf8_trim_whitespace(pc.replace_substring_regex(labels, "[_/]+", " "))
+    if parted:
+        labels = pc.replace_substring_regex(labels, r"(\p{Ll})(\p{Lu})", r"\1 \2")
+    gaps = "[_/]+" if parted else "_+"
+    labels = pc.utf8_trim_whitespace(pc.replace_substring_regex(labels, gaps, " "))
     return _cut(labels if vocabulary.names is None else pc.coalesce(vocabulary.names, labels))
 
 

@@ -111,8 +111,9 @@ class Backbone:
 
     @property
     def longest(self) -> int:
-        """Tokens in one input. RoBERTa keeps two positions for itself."""
-        return int(getattr(self.network.config, "max_position_embeddings", 514)) - 2
+        """Tokens in one input. RoBERTa keeps two positions for itself, and XLNet has no limit."""
+        positions = int(getattr(self.network.config, "max_position_embeddings", -1))
+        return positions - 2 if positions > 0 else 512
 
     @property
     def cost(self) -> int:
@@ -146,7 +147,7 @@ class Backbone:
     def states(self, inputs: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
         """[n, longest, width] outputs, and which of them are of tokens."""
         ids, is_token = self.padded(inputs)
-        mask = None if len(set(map(len, inputs))) == 1 else is_token
+        mask = None if len(set(map(len, inputs))) == 1 else is_token.long()
         return self.network.base_model(input_ids=ids, attention_mask=mask)[0], is_token
 
     def means(self, inputs: Sequence[Tokens]) -> Tensor:
@@ -159,10 +160,11 @@ class Backbone:
         return torch.cat(pooled)[torch.tensor(order, device=self.device).argsort()]
 
     def read(self, inputs: Sequence[Tokens]) -> Iterator[tuple[list[int], Tensor]]:
-        """`means` without gradients, as positions with their vectors.
+        """`means` without gradients, as positions with their vectors."""
+        return ((rows, states.mean(1)) for rows, states in self.read_states(inputs))
 
-        A batch holds inputs of one length, so nothing is padded.
-        """
+    def read_states(self, inputs: Sequence[Tokens]) -> Iterator[tuple[list[int], Tensor]]:
+        """A batch holds inputs of one length, so nothing is padded."""
         keep_heap_warm()
         order = sorted(range(len(inputs)), key=lambda row: len(inputs[row]))
         for length, group in groupby(order, lambda row: len(inputs[row])):
@@ -170,8 +172,8 @@ class Backbone:
             for start in range(0, len(rows), size):
                 some = rows[start : start + size]
                 with torch.no_grad():
-                    vectors = self.states([inputs[row] for row in some])[0].mean(1)
-                yield some, vectors
+                    states = self.states([inputs[row] for row in some])[0]
+                yield some, states
 
     def vectors(self, inputs: Sequence[Tokens]) -> Tensor:
         found = torch.empty(len(inputs), self.width, device=self.device)

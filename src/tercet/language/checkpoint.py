@@ -28,7 +28,18 @@ class Checkpoint:
     folder: Path
 
     @classmethod
-    def find(cls, name: str) -> "Checkpoint":
+    def find(cls, name: str, fingerprint: str | None = None) -> "Checkpoint":
+        """With a `fingerprint`, it must still be the model that something was trained on."""
+        found = cls._locate(name)
+        if fingerprint is not None and found.fingerprint != fingerprint:
+            raise SettingError(
+                f"The backbone {name} has changed since this model was trained, so it would "
+                "misread new text. Restore it, or train again."
+            )
+        return found
+
+    @classmethod
+    def _locate(cls, name: str) -> "Checkpoint":
         """A model that has been downloaded is used as it is, with no request to the hub."""
         path = Path(name).expanduser()
         if path.is_dir():
@@ -38,7 +49,7 @@ class Checkpoint:
                     "by save_pretrained, or a hub name."
                 )
             return cls(str(path.absolute()), path)
-        is_path = name.startswith((".", "~")) or path.is_absolute() or len(path.parts) > 2
+        is_path = name.startswith((".", "~")) or path.is_absolute() or len(path.parts) not in (1, 2)
         if is_path or Path(path.parts[0]).exists():
             raise SettingError(f"There is no folder {path}. Give --backbone a folder or hub name.")
         with explained(name):

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from tercet.errors import ModelFolderError
-from tercet.storage.folder import MANIFEST, Contents, read_folder, write_folder
+from tercet.storage.folder import MANIFEST, Arrays, Contents, read_folder, write_folder
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +38,21 @@ def as_tensor(value: Any) -> Tensor:
 
 def from_tensor(data: Tensor) -> Any:
     return json.loads(data.numpy(force=True).tobytes())
+
+
+def as_arrays(parts: Mapping[str, Mapping[str, Any]]) -> dict[str, Arrays]:
+    """Named groups of tensors, as a folder keeps them."""
+    return {
+        part: {name: torch.as_tensor(t).contiguous().numpy(force=True) for name, t in own.items()}
+        for part, own in parts.items()
+    }
+
+
+def as_tensors(contents: Contents, device: torch.device) -> dict[str, dict[str, Tensor]]:
+    return {
+        part: {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+        for part, arrays in contents.arrays.items()
+    }
 
 
 class Stage:
@@ -68,9 +83,8 @@ class Stage:
         ):
             return
         tensors, notes = state()
-        arrays = {name: values.contiguous().numpy(force=True) for name, values in tensors.items()}
         try:
-            write_folder(self._folder, Contents(notes, {"state": arrays}, {}))
+            write_folder(self._folder, Contents(notes, as_arrays({"state": tensors}), {}))
         except ModelFolderError as fault:
             logger.warning("Training goes on without a checkpoint. %s", fault)
         self._saved = time.monotonic()

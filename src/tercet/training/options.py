@@ -23,6 +23,7 @@ _LARGEST = {
     "length": 10_000,
     "window": 100,
     "max_tokens": 8192,
+    "candidates": 64,
 }
 
 
@@ -57,3 +58,9 @@ def checked_share(name: str, value: Any) -> float:
     if not isinstance(value, Real) or not 0 <= float(value) < 1:
         raise SettingError(f"{name} must be from 0 to below 1, not {value!r}.")
     return float(value)
+
+
+def checked_top(top: Any) -> int:
+    if not isinstance(top, Integral) or int(top) < 1:
+        raise SettingError(f"top must be a whole number, 1 or more, not {top!r}.")
+    return int(top)

@@ -7,13 +7,14 @@ from typing import Any
 import pyarrow as pa
 import torch
 
+from tercet.api.kinds import require_kind
 from tercet.api.networks.encoding import Encoding
 from tercet.data.nodes.scaling import Scaling
 from tercet.data.vocabulary import Vocabulary
-from tercet.errors import ModelFolderError
 from tercet.graphs.networks import GraphNetwork, Network
 from tercet.graphs.plans import DESIGNS, Plan, Sizes
 from tercet.storage.folder import Contents, damaged, read_folder, write_folder
+from tercet.training.checkpoints import as_arrays, as_tensors
 
 _FLAGS = ("is_directed", "kinds", "has_structure")
 
@@ -46,23 +47,15 @@ def write_network(folder: Path, trained: Trained) -> None:
     }
     parts = {"weights": trained.network.state_dict()}
     parts |= {} if encoding.vectors is None else {"vectors": {"node": encoding.vectors}}
-    arrays = {
-        part: {name: values.contiguous().numpy(force=True) for name, values in tensors.items()}
-        for part, tensors in parts.items()
-    }
     names = {"classes": trained.classes, "relations": encoding.relations, "nodes": encoding.nodes}
     tables = {part: pa.table({"label": v.labels}) for part, v in names.items() if v is not None}
     tables |= {"features": encoding.scaling.table} if encoding.scaling else {}
-    write_folder(folder, Contents(description, arrays, tables))
+    write_folder(folder, Contents(description, as_arrays(parts), tables))
 
 
 def read_network(folder: Path, device: torch.device) -> Trained:
     contents = read_folder(folder)
-    if "task" not in (description := contents.description):
-        raise ModelFolderError(
-            f"{folder} holds a model of facts. Use it with tercet predict, or open it with "
-            "tercet.load."
-        )
+    require_kind(folder, description := contents.description, "network")
 
     def names(kind: str, part: str) -> Vocabulary | None:
         table = contents.tables.get(part)
@@ -71,10 +64,7 @@ def read_network(folder: Path, device: torch.device) -> Trained:
     try:
         name, task = description["model"], description["task"]
         plan, sizes = Plan(**description["settings"]), Sizes(**description["sizes"])
-        parts = {
-            part: {key: torch.from_numpy(array).to(device) for key, array in arrays.items()}
-            for part, arrays in contents.arrays.items()
-        }
+        parts = as_tensors(contents, device)
         kind = GraphNetwork if task == "graphs" else Network
         with torch.random.fork_rng(devices=[]):
             network = kind(DESIGNS["mlp" if "vectors" in parts else name], plan, sizes).to(device)

@@ -18,7 +18,7 @@ _MOST_KEYS = 1000
 def read_json_lines(text: Text) -> Cells:
     """A line is an object or a list. One JSON list of those is read too."""
     text.require_encoding()
-    values, places, skipped = _values(text)
+    values, places, skipped = json_values(text)
     kinds = [row.get("type") if isinstance(row, dict) else None for row in values]
     is_apoc = "relationship" in kinds
     if is_apoc:
@@ -41,7 +41,8 @@ def read_json_lines(text: Text) -> Cells:
     return cells.without(np.array([is_apoc and kind == "node" for kind in kinds], bool), "node")
 
 
-def _values(text: Text) -> tuple[list[Any], list[str], Counter[str]]:
+def json_values(text: Text) -> tuple[list[Any], list[str], Counter[str]]:
+    """The rows, the place of each, and the count of empty lines."""
     lines = list(text.lines())
     filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
     if filled and re.match(r"\s*\[\s*[\[{]", "".join(line for _, line in filled[:2])):

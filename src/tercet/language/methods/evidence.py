@@ -9,7 +9,6 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from tercet.data.texts import Texts
-from tercet.errors import SettingError
 from tercet.graphs.nearest import nearest
 from tercet.language.checkpoint import Checkpoint
 from tercet.language.frozen import FrozenEncoder
@@ -77,13 +76,7 @@ class FrozenModel(TextModel):
 
 @lru_cache(1)
 def _encoder(name: str, fingerprint: str, max_tokens: int, device: torch.device) -> FrozenEncoder:
-    checkpoint = Checkpoint.find(name)
-    if checkpoint.fingerprint != fingerprint:
-        raise SettingError(
-            f"The backbone {name} has changed since this model was trained, so it would misread "
-            "new text. Restore it, or train again."
-        )
-    return FrozenEncoder(checkpoint, max_tokens, device)
+    return FrozenEncoder(Checkpoint.find(name, fingerprint), max_tokens, device)
 
 
 def _encode(encoder: FrozenEncoder, texts: Texts, progress: bool | None) -> Tensor:

@@ -63,7 +63,7 @@ class PathIndex:
 
     def count_answers(self, anchors: Tensor, relations: Tensor) -> Tensor:
         """How many answers each query has. The two arguments broadcast."""
-        return torch.from_numpy(self._find(anchors, relations)[1]).to(anchors.device)
+        return torch.from_numpy(self.edges_of(anchors, relations)[1]).to(anchors.device)
 
     def answers(self, queries: Queries) -> tuple[Tensor, Tensor]:
         """Every answer to the queries, as the query's row and the entity."""
@@ -77,8 +77,12 @@ class PathIndex:
         if relations is None:
             ids = entities.numpy(force=True)
             return self.arrays.first_edge[self.arrays.first_run[ids]], self.degrees[ids]
-        runs, sizes = self._find(entities, relations)
-        return self.arrays.first_edge[runs], sizes
+        return self.edges_by((entities * self.width + relations).numpy(force=True))
+
+    def edges_by(self, keys: Array) -> tuple[Array, Array]:
+        """The same, for each `entity * width + directed relation`."""
+        runs = np.searchsorted(self._run_keys, keys).clip(max=len(self._run_keys) - 1)
+        return self.arrays.first_edge[runs], self.run_sizes[runs] * (self._run_keys[runs] == keys)
 
     def profiles(self, entities: Tensor) -> Tensor:
         """[B, directed relations]: how many answers each entity has by each relation."""
@@ -103,11 +107,6 @@ class PathIndex:
         return np.asarray(
             np.repeat(self._run_keys, self.run_sizes) * self.entities + self.arrays.end
         )
-
-    def _find(self, anchors: Tensor, relations: Tensor) -> tuple[Array, Array]:
-        wanted = (anchors * self.width + relations).numpy(force=True)
-        runs = np.searchsorted(self._run_keys, wanted).clip(max=len(self._run_keys) - 1)
-        return runs, self.run_sizes[runs] * (self._run_keys[runs] == wanted)
 
 
 def spread(starts: Array, sizes: Array) -> tuple[Array, Array]:

@@ -1,0 +1,1 @@
+"""Questions and dialogue, in the user's names."""

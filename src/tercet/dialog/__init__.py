@@ -1,0 +1,1 @@
+"""Dialogue after LaMDA: generate and rate, then check the draft with tools."""
