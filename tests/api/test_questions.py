@@ -17,6 +17,11 @@ def model_of(facts, **options):
 
 
 @pytest.fixture(scope="module")
+def geography():
+    return model_of(tercet.sample_graph())
+
+
+@pytest.fixture(scope="module")
 def taught(films):
     return films.learn_questions(film_questions(FILMS[:15])).with_meanings(None)
 
@@ -65,6 +70,27 @@ def test_grammar_settles_the_direction_of_a_relation():
             "Who is the parent of Ann?": [],
         }.items():
             assert model.ask(question, predict=False).answers == wanted, (relation, question)
+
+
+@pytest.mark.parametrize(
+    ("question", "start", "steps"),
+    [
+        ("Which countries border Spain?", "Spain", ["~borders"]),
+        ("Which country is Paris the capital of?", "Paris", ["~has_capital"]),
+        ("Which cities are in Peru?", "Peru", ["~in_country"]),
+        (
+            "What is the currency of the countries that border Chile?",
+            "Chile",
+            ["~borders", "uses_currency"],
+        ),
+        ("Which countries do not border Spain?", "", ["borders"]),
+        ("When was Peru founded?", "", ["borders"]),
+    ],
+)
+def test_a_word_that_names_a_kind_is_no_step(geography, question, start, steps):
+    assert set(geography.ask(question, top=99).answers) == ends(
+        tercet.sample_graph(), start, *steps
+    )
 
 
 def test_two_topics_must_both_hold(films):

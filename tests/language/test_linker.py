@@ -68,6 +68,12 @@ def test_facts_as_sentences(relation, sentence):
     assert Verbaliser(tercet.read([("A", relation, "McB")]).names).fact(0, 0, 1) == sentence
 
 
+def test_several_heads_take_a_plural_verb():
+    names = tercet.read([("A", "carries", "C"), ("B", "made_by", "C"), ("B", "uses", "C")]).names
+    sentences = [Verbaliser(names).facts([0, 1], relation, [2]) for relation in range(3)]
+    assert sentences == ["A and B carry C.", "A and B are made by C.", "A and B use C."]
+
+
 def test_a_verb_and_its_doer_share_a_root():
     assert len({root(word) for word in ("write", "wrote", "written", "writers")}) == 1
     assert root("director") == root("directed")

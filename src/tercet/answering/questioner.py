@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tercet.answering.following import Guesser, Trail, finish_by_guessing
-from tercet.answering.matching import Matcher, Meanings, step_words
+from tercet.answering.grammar import Wording, is_telling
+from tercet.answering.matching import Matcher, Meanings
 from tercet.answering.reader import RouteReader
 from tercet.answering.schema import Schema
 from tercet.answering.topics import Template, Topic, find_topics
 from tercet.kernels.adjacency import Array
-from tercet.language.english import root
+from tercet.language.english import NEGATIONS, root
 from tercet.language.linker import Linker
 from tercet.language.verbaliser import Verbaliser
 from tercet.links.evidence.index import PathIndex
@@ -114,11 +115,12 @@ class Questioner:
         if they ask for no step of their own, and a word that it knows speaks for the route."""
         assert self.reader
         if not (strange := self.reader.strange(template)):
-            return True
+            return any(map(is_telling, template))
         own = {directed >> 1 for directed in route.steps}
         for place in strange:
             named = self.matcher.by_root.get(root(template[place]), [])
-            if own.isdisjoint(named) and (named or place in step_words(template)):
+            is_needed = named or template[place] in NEGATIONS or place in Wording(template).steps
+            if is_needed and own.isdisjoint(named):
                 return False
         return self.reader.is_cued(template, route)
 
@@ -135,7 +137,9 @@ class Questioner:
         if trail.is_whole:
             return False
         profile = self.schema.profile(trail.open_queries()[1][:, 0].tolist())
-        return self.schema.fit(profile, trail.next_step) >= _LEAST_FIT
+        # With such a fact, the trail is stuck only because it leads back to the topic.
+        is_lacking = trail.next_step not in profile
+        return is_lacking and self.schema.fit(profile, trail.next_step) >= _LEAST_FIT
 
     def _ranked(self, trails: Sequence[Trail]) -> Array:
         """By score, and then the better known first."""

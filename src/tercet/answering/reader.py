@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
-from tercet.answering.matching import is_telling
+from tercet.answering.grammar import is_telling
 from tercet.answering.topics import OTHER, TOPIC, Template
 from tercet.kernels.adjacency import Array
 from tercet.language.english import FUNCTION_WORDS, root

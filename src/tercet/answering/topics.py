@@ -8,6 +8,7 @@ from tercet.language.english import (
     AUXILIARIES,
     FUNCTION_WORDS,
     PRONOUNS,
+    content_of,
     keys_of,
     root,
     words_of,
@@ -80,7 +81,16 @@ def _unmarked(question: str, linker: Linker, plain: Container[str]) -> list[Ment
     if any(one.is_exact for one in names):
         names = [one for one in names if one.is_exact or one == ranked[0]]
     found = names or ranked[:1]
-    return [one for one in found if not _is_part_of_name(question, one, plain)]
+    found += [one for one in kept if one not in found and _is_an_object(question, one, plain)]
+    return [one for one in sorted(found) if not _is_part_of_name(question, one, plain)]
+
+
+def _is_an_object(question: str, mention: Mention, plain: Container[str]) -> bool:
+    """As in "use the euro": it follows a relation's word, and the graph spells it otherwise."""
+    before = [key for key in keys_of(question[: mention.start]) if key not in ("the", "a", "an")]
+    own = content_of(keys_of(question[mention.start : mention.stop]))
+    follows = any(root(key) in plain for key in content_of(before[-1:]))
+    return follows and not mention.is_exact and any(root(key) not in plain for key in own)
 
 
 def _looks_like_name(question: str, mention: Mention) -> bool:

@@ -2,6 +2,7 @@
 
 from tercet.answering.questioner import Finding, Support
 from tercet.data.graph import Names
+from tercet.language.english import NEGATIONS
 from tercet.language.verbaliser import Verbaliser, listing
 from tercet.links.evidence.paths import Fact
 
@@ -27,7 +28,9 @@ def _why_not(finding: Finding, verbaliser: Verbaliser) -> str:
         return "The question names none of the graph's entities."
     names = listing([topic.name for topic in finding.topics])
     if finding.unread:
-        name = finding.unread[0].name
+        name, _, template = finding.unread[0]
+        if not NEGATIONS.isdisjoint(template):
+            return "A graph cannot say what is not so."
         return f"The question is about {name}, but matches none of the graph's relations."
     if all(trail.is_whole for trail in finding.trails):
         return f"Nothing in the graph fits all of {names}."

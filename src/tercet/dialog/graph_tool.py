@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from tercet.answering.following import Guesser
-from tercet.answering.matching import is_telling
+from tercet.answering.grammar import is_telling
 from tercet.answering.questioner import Finding, Questioner, Support
 from tercet.answering.topics import Topic, around_pronoun, has_name
 from tercet.answering.wording import as_prediction, as_unknown, labelled, sentences_for

@@ -1,5 +1,6 @@
 """The verbaliser: facts and paths as English."""
 
+import re
 from collections.abc import Sequence
 from enum import Enum, auto
 
@@ -8,6 +9,7 @@ from tercet.data.texts import readable
 from tercet.language.english import AUXILIARIES, PREPOSITIONS, is_participle, keys_of
 
 _MOST_PLAIN_WORDS = 4
+_PLURALS = {"is": "are", "was": "were", "has": "have", "does": "do"}
 
 
 class Form(Enum):
@@ -56,8 +58,12 @@ class Verbaliser:
         subject, objects = (listing([self.entities[n] for n in ends]) for ends in (heads, tails))
         if self.forms[relation] is Form.NOUN:
             return f"The {self.relations[relation]} of {subject} is {objects}."
-        subject = f"Each of {subject}" if len(heads) > 1 else subject
-        return f"{subject} {self.predicate(relation)} {objects}."
+        verb, space, rest = self.predicate(relation).partition(" ")
+        if len(heads) > 1:
+            verb = _PLURALS.get(verb) or re.sub(
+                r"(?<=ch|sh|ss)es$|s$", "", re.sub("ies$", "y", verb)
+            )
+        return f"{subject} {verb}{space}{rest} {objects}."
 
     def step(self, directed: int) -> str:
         """A relation along a walk, which may run against it."""

@@ -32,10 +32,10 @@ ENCODERS: dict[str, type[GraphEncoder]] = {
 }
 
 _BATCH, _RATE, _PATIENCE = 64, 2e-3, 2
-_EPOCHS, _FEWEST_STEPS = 6, 300
+_EPOCHS, _FEWEST_STEPS = 3, 300
 _QUESTIONS_A_BLOCK = 256
 # The length of the text vectors as inputs. Longer ones are learned by heart sooner.
-_LOUDNESS = 4
+_LOUDNESS = 1.5
 
 
 class ChoiceScorer(nn.Module):
