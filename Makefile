@@ -5,6 +5,7 @@ DATA ?= ../shared/data
 
 .NOTPARALLEL:
 .PHONY: demo test lint bench bench-links bench-networks networks accuracy default-model real-graphs text
+.PHONY: questions choices dialog
 
 demo: .venv/.installed
 	$(BIN)/tercet demo
@@ -38,6 +39,9 @@ default-model: .venv/.installed
 
 text: .venv/.installed
 	$(BIN)/python -m benchmarks.text $(DATA) $(ARGS)
+
+questions choices dialog: .venv/.installed
+	$(BIN)/python -m benchmarks.$@ $(DATA) $(ARGS)
 
 real-graphs: .venv/.installed
 	$(BIN)/python -m benchmarks.real_graphs $(DATA) $(ARGS)

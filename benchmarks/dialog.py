@@ -20,7 +20,7 @@ from tercet.dialog.drafting import UNSAFE, best_of, rated
 from tercet.dialog.grounding import GROUNDED, groundedness
 from tercet.language.english import keys_of
 
-QUESTIONS_A_HOP, SAFETY_CONTEXTS = 100, 100
+SAFETY_CONTEXTS = 100
 CANDIDATES = ("HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct")
 
 
@@ -98,7 +98,7 @@ def names_an_answer(text: str, question: str, answers: Sequence[str]) -> bool:
     return any(name.strip() and said.count(name) > asked.count(name) for name in names)
 
 
-def converse(shelf: Shelf, title: str, folder: Path, tuning: Path | None) -> None:
+def converse(shelf: Shelf, title: str, folder: Path, tuning: Path | None, each: int) -> None:
     """The draft is what the same model says without tools."""
     model, judge = (
         tercet.load(folder, device="cpu"),
@@ -109,7 +109,7 @@ def converse(shelf: Shelf, title: str, folder: Path, tuning: Path | None) -> Non
         set(tercet.read(shelf.split("metaqa", "kb"))),
     )
     marks, seconds, by_model = [], [], []
-    for question, answers in chat_questions(shelf, "test", QUESTIONS_A_HOP):
+    for question, answers in chat_questions(shelf, "test", each):
         chat.reset()
         reply = chat.say(question)
         cited = [tuple(fact) for citation in reply.citations for fact in citation["facts"]]
@@ -149,12 +149,16 @@ def _marks(text, question, answers, is_cited, sources, rating) -> list[float]:
 
 
 def chat(shelf: Shelf) -> None:
-    converse(shelf, "MetaQA as chat, no tuning", metaqa_models(shelf)[1], None)
+    converse(shelf, "MetaQA as chat, no tuning", metaqa_models(shelf)[1], None, 100)
 
 
 def tuned_chat(shelf: Shelf) -> None:
     converse(
-        shelf, "MetaQA as chat, every skill tuned", metaqa_models(shelf)[1], with_research(shelf)
+        shelf,
+        "MetaQA as chat, every skill tuned",
+        metaqa_models(shelf)[1],
+        with_research(shelf),
+        40,
     )
 
 

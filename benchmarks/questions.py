@@ -33,7 +33,12 @@ def metaqa_models(shelf: Shelf, share: float = 1) -> tuple[Path, Path]:
     plain, taught = (shelf.store / f"metaqa-{share}{end}" for end in ("", "-taught"))
     if not plain.exists():
         facts = tercet.read(shelf.split("metaqa", "kb")).to_frame()
-        tercet.train(facts.sample(frac=share, random_state=0), device="cpu").save(plain)
+        # The whole graph needs no predictions.
+        effort, kept = (
+            "quick" if share == 1 else "standard",
+            facts.sample(frac=share, random_state=0),
+        )
+        tercet.train(kept, effort=effort, device="cpu").save(plain)
     if not taught.exists():
         run = run_tercet("qa", "train", plain, *metaqa_files(shelf, "dev"), "-o", taught, *ON_CPU)
         print(f"\ntercet qa train: {run.seconds:.0f} s, {run.megabytes:.0f} MB, {run.output}")

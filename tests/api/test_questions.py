@@ -23,7 +23,7 @@ def geography():
 
 @pytest.fixture(scope="module")
 def taught(films):
-    return films.learn_questions(film_questions(FILMS[:15])).with_meanings(None)
+    return films.learn_questions(film_questions(FILMS[:15]))
 
 
 @pytest.mark.parametrize(
@@ -93,6 +93,12 @@ def test_a_word_that_names_a_kind_is_no_step(geography, question, start, steps):
     )
 
 
+def test_the_topic_is_its_own_answer_only_where_no_other_is_asked_for():
+    model = model_of([("Ann", "child", "Bob"), ("Bob", "parent", "Ann")])
+    assert model.ask("Who is the parent of Ann's child?").answers == ["Ann"]
+    assert model.ask("Who shares a child with Ann?").answers == []
+
+
 def test_two_topics_must_both_hold(films):
     actor = next(t for h, r, t in FACTS if (h, r) == ("Red Sun", "starred_actors"))
     wanted = ends(FACTS, actor, "~starred_actors") & ends(FACTS, "Ada Moss", "~directed_by")
@@ -146,10 +152,10 @@ def test_training_teaches_new_wordings_without_gold_paths(films, taught):
 
 
 def test_figures_count_an_unanswered_question_as_a_miss(films):
-    rows = [("Who directed Red Sun?", "Ada Moss|Ben Moss"), ("Who directed Casablanca?", "Oslo")]
+    rows = [("Who directed Red Sun?", "Ada Moss|Ben Moss"), ("Who directed Casablanca?", "Curtiz")]
     figures = films.evaluate_questions(rows)
-    assert [figures[key] for key in ("hits_at_1", "f1", "answered")] == pytest.approx(
-        [0.5, 1 / 3, 0.5]
+    assert [figures[key] for key in ("hits_at_1", "f1", "answered", "unknown")] == pytest.approx(
+        [0.5, 1 / 3, 0.5, 0.5]
     )
 
 

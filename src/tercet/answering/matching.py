@@ -7,6 +7,7 @@ schema settle the order and direction of the steps.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +76,9 @@ class Matcher:
             )
         )
         steps = _Search(self, wording, profile, matches[:_MOST_MATCHES]).best().steps
-        return [(Route(steps), 1.0)] if steps else []
+        # The topic may be its own answer where there is no other, unless others are asked for.
+        ways = (True,) if any(a ^ 1 == b for a, b in pairwise(steps)) else (True, False)
+        return [(Route(steps, avoids), 1.0) for avoids in ways if steps]
 
     def _spelt(self, wording: Wording, place: int) -> Iterator[_Match]:
         key = wording[place]

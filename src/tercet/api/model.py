@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
@@ -365,9 +365,6 @@ class Model(Questionable):
         """Write a model folder. An earlier model there is replaced atomically; nothing else is."""
         mine = self._predictor, self._knowledge, self._description, self._asker.schooling
         save_model(Path(path).expanduser(), *mine)
-
-    def _schooled(self, schooling: Schooling) -> Self:
-        return type(self)(self._predictor, self._knowledge, self._description, schooling)
 
     @property
     def _embedding(self) -> Factorized:

@@ -1,5 +1,6 @@
 """`tercet chat` and `tercet dialog`: talking with a graph, and tuning the model that talks."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -157,6 +158,8 @@ def examples(
 
 
 def _messages() -> Iterator[str]:
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
     with suppress(EOFError):
         while True:
             if sys.stdin.isatty():

@@ -9,7 +9,7 @@ from tercet.language.verbaliser import listing
 # Chosen on BEGIN's development parts.
 GROUNDED = 0.8
 
-_CAPITALISED = r"(?:[^\W\d_a-z][\w'\u2019-]*|[A-Z]\.)"
+_CAPITALISED = r"\b[^\W\d_a-z][\w'\u2019-]*"
 _CLAIM = re.compile(
     rf"\d(?:[\d,.]*\d)?|{_CAPITALISED}(?:\.? (?:(?:of|the|de|van) )*{_CAPITALISED})*"
 )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from tercet.language.english import keys_of
 from tercet.language.prose import Prose, stems_of
 
 _LEAST_SHARE = 0.6
@@ -58,6 +59,9 @@ class Documents:
         self._sentences, self._prose = sentences, Prose([one.text for one in sentences])
 
     def __call__(self, query: str) -> Result | None:
-        least = _LEAST_SHARE if len(set(stems_of(query))) > 1 or "?" in query else 2
-        found = (self._sentences[n] for n, share in self._prose.search(query, 5) if share >= least)
+        # One word is enough for "Who is Ada?", and not for "How are you today?".
+        if len(set(stems_of(query))) < 2 and ("?" not in query or "you" in keys_of(query)):
+            return None
+        best = self._prose.search(query, 5)
+        found = (self._sentences[n] for n, share in best if share >= _LEAST_SHARE)
         return next((Result(snippet.text, [snippet]) for snippet in found), None)

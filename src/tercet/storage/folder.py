@@ -24,7 +24,7 @@ from safetensors.numpy import load_file, save_file
 from tercet.errors import ModelFolderError
 
 FORMAT = "tercet-model"
-VERSION = 5
+VERSION = 6
 MANIFEST = "tercet.json"
 CHECKPOINTS = ".checkpoints"
 RUN_LOCK = ".tercet.run"

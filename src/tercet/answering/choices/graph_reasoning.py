@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cosine_similarity, gelu
 
 from tercet.answering.choices.encoder import (
     WIDTH,
@@ -102,7 +103,8 @@ class GraphReasoning(GraphEncoder):
     def __init__(self, sources: Sources, text_width: int) -> None:
         super().__init__(sources, text_width)
         self.sources = sources
-        self.nodes = nn.Sequential(nn.Dropout(0.2), nn.Linear(text_width, WIDTH), nn.GELU())
+        self.nodes = nn.Sequential(nn.Dropout(0.2), nn.Linear(text_width, WIDTH))
+        self.likeness = nn.Linear(1, WIDTH)
         self.summary = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * text_width, WIDTH), nn.GELU())
         self.convolution = nn.Linear(2 * WIDTH, WIDTH)
         self.attention = Attention(WIDTH)
@@ -157,11 +159,14 @@ class GraphReasoning(GraphEncoder):
         sizes = np.array([len(one.states) - 2 for one in outlines])
         firsts = sizes.cumsum() - sizes
         links = placed([one.links + first for one, first in zip(outlines, firsts, strict=True)])
-        nodes = self.nodes(placed([one.states[1:-1] for one in outlines]).float())
+        wholes = placed([one.states[None, [0, -1]] for one in outlines]).float()
+        states = placed([one.states[1:-1] for one in outlines]).float()
+        owners = placed([np.arange(len(sizes)).repeat(sizes)])
+        cosines = cosine_similarity(states, wholes[owners, 1])[:, None]
+        nodes = gelu(self.nodes(states) + self.likeness(8 * cosines - 4))
         around = neighbour_means(nodes, *torch.cat([links, links.flip(1)]).unbind(1))
         nodes = self.convolution(torch.cat([nodes, around], 1)).tanh()
-        wholes = placed([one.states[[0, -1]].reshape(1, -1) for one in outlines])
-        return self.summary(wholes.float()), nodes, placed([np.arange(len(sizes)).repeat(sizes)])
+        return self.summary(wholes.flatten(1)), nodes, owners
 
 
 def sorted_items(items: Sequence[Item]) -> list[Item]:

@@ -24,6 +24,7 @@ from tercet.answering.choices.grounding import Statement
 from tercet.answering.choices.scene import Role, Scene, sums_by
 from tercet.links.evidence.index import spread
 from tercet.links.evidence.paths import MOST_STEPS, facts_on
+from tercet.training.devices import require_memory
 
 DOUBT = 0.1
 _MESSAGE = 32
@@ -46,6 +47,9 @@ class MHGRN(GraphEncoder):
     def __init__(self, sources: Sources, text_width: int) -> None:
         super().__init__(sources, text_width)
         width = sources.index.width
+        # Five copies: the weights, their gradient, Adam's two moments and the best so far.
+        numbers = 5 * width * (width + MOST_STEPS * _MESSAGE**2)
+        require_memory(4 * numbers, sources.facts.device, "Use another --method")
         self.sources, self.concepts = sources, ConceptLayer(text_width)
         self.by_role = nn.Linear(WIDTH, len(Role) * _MESSAGE)
         self.of_statement = nn.Linear(WIDTH, 2 * len(Role) + width)

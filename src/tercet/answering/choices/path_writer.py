@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -57,7 +58,9 @@ class PathWriter:
                     return decoder.loss(*asked, among=made._vocabulary)
 
             lengths = [len(a) + len(b) for a, b in zip(prompts, targets, strict=True)]
-            (folder := cache_folder() / "paths").mkdir(0o700, parents=True, exist_ok=True)
+            folder = cache_folder() / "paths"
+            with suppress(OSError):  # The stage then says that it cannot save.
+                folder.mkdir(0o700, parents=True, exist_ok=True)
             stage, examples = Stage(folder / key.hex()), Examples(lengths, _BATCH, loss)
             examples.fit(made.adapter, 1, _RATE, progress, "learning walks, epoch", stage=stage)
         return made

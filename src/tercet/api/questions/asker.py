@@ -30,15 +30,20 @@ _GUESSES, _LEAST_CHANCE = 5, 0.01
 _ROUTES_KEPT = 12
 _QUESTIONS_A_ROUND = 4096
 _FEWEST_QUESTIONS = 10
+_FIGURES = ("hits_at_1", "f1", "answered", "predicted", "unknown")
 
 
 @dataclass(frozen=True)
 class Schooling:
-    """What `Model.learn_questions` and `Model.with_aliases` add to a model."""
+    """What a model has been taught about questions.
+
+    `meanings` names the encoder for words that no relation's name has. That choice is not saved.
+    """
 
     reader: RouteReader | None = None
     aliases: Sequence[tuple[str, str]] = ()
     record: Mapping[str, Any] = field(default_factory=dict)
+    meanings: str | None = SENTENCE_MODEL
 
     def __bool__(self) -> bool:
         return bool(self.reader or self.aliases)
@@ -58,12 +63,9 @@ class Schooling:
 
 @dataclass(frozen=True)
 class Asker:
-    """`backbone` gives the meanings of words that no relation's name has. None does without."""
-
     predictor: Predictor
     knowledge: Knowledge
     schooling: Schooling
-    backbone: str | None = SENTENCE_MODEL
 
     @cached_property
     def questioner(self) -> Questioner:
@@ -143,42 +145,35 @@ class Asker:
         start, rows = time.perf_counter(), []
         for first in range(0, len(questions), _QUESTIONS_A_ROUND):
             some = questions[first : first + _QUESTIONS_A_ROUND]
-            for question, found in zip(
-                some, self.find([q.text for q in some], predict), strict=True
-            ):
-                rows.append(
-                    _marks(found, self.answers_of(question), len(listed_in(question.answers)))
-                )
-        means = dict(
-            zip(
-                ("hits_at_1", "f1", "answered", "predicted"), np.mean(rows, 0).tolist(), strict=True
-            )
-        )
+            findings = self.find([question.text for question in some], predict)
+            rows += map(self._marks, some, findings)
+        means = {name: float(np.mean([row.get(name, 0) for row in rows])) for name in _FIGURES}
         return {"questions": len(questions), **means, "seconds": time.perf_counter() - start}
+
+    def _marks(self, question: Question, found: Finding) -> dict[str, float]:
+        right = self.answers_of(question)
+        if not len(found.entities):
+            return {"unknown": not right}
+        is_right, listed = np.isin(found.entities, right), len(listed_in(question.answers))
+        return {
+            "hits_at_1": is_right[0],
+            "f1": 2 * is_right.sum() / (len(is_right) + max(listed, len(right))),
+            "answered": 1,
+            "predicted": bool(found.support(found.entities[0]).guessed),
+            "unknown": not right,
+        }
 
     def _meanings(self, texts: Sequence[str]) -> Array | None:
         return self._encoder.encode(texts).float().numpy() if self._encoder else None
 
     @cached_property
     def _encoder(self) -> FrozenEncoder | None:
+        if (name := self.schooling.meanings) is None:
+            return None
         try:
-            checkpoint = None if self.backbone is None else Checkpoint.find(self.backbone)
+            return FrozenEncoder(Checkpoint.find(name), 64, torch.device("cpu"))
         except TercetError as fault:
-            if self.backbone != SENTENCE_MODEL:
+            if name != SENTENCE_MODEL:
                 raise
             logger.warning("Words are matched to relations by their spelling alone. %s", fault)
             return None
-        return FrozenEncoder(checkpoint, 64, torch.device("cpu")) if checkpoint else None
-
-
-def _marks(found: Finding, right: Sequence[int], listed: int) -> tuple[float, ...]:
-    """Whether the first answer is right, the F1 of all, and whether there is one, and a guess."""
-    if not len(found.entities):
-        return 0, 0, 0, 0
-    is_right, is_guess = np.isin(found.entities, right), found.support(found.entities[0]).guessed
-    return (
-        is_right[0],
-        2 * is_right.sum() / (len(is_right) + max(listed, len(right))),
-        1,
-        bool(is_guess),
-    )

@@ -1,6 +1,6 @@
 """The part of a model that takes questions in words."""
 
-from abc import ABC, abstractmethod
+import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -19,12 +19,14 @@ if TYPE_CHECKING:
     from tercet.api.questions.chatting import Chat, ChatOptions
 
 
-class Questionable(ABC):
+class Questionable:
     def __init__(self, asker: Asker) -> None:
         self._asker = asker
 
-    @abstractmethod
-    def _schooled(self, schooling: Schooling) -> Self: ...
+    def _schooled(self, schooling: Schooling) -> Self:
+        model = copy.copy(self)
+        model._asker = replace(self._asker, schooling=schooling)
+        return model
 
     @property
     def question_training(self) -> dict[str, Any]:
@@ -66,9 +68,8 @@ class Questionable(ABC):
 
     def with_meanings(self, backbone: str | None) -> Self:
         """A new model that compares words by this encoder or, with None, by spelling alone."""
-        model = self._schooled(self._asker.schooling)
-        model._asker = replace(model._asker, backbone=None if backbone is None else str(backbone))
-        return model
+        meanings = None if backbone is None else str(backbone)
+        return self._schooled(replace(self._asker.schooling, meanings=meanings))
 
     def chat(self, **options: Unpack["ChatOptions"]) -> "Chat":
         """Start a conversation that checks its facts against this graph. See docs/chat.md."""
