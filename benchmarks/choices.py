@@ -65,6 +65,7 @@ def openbook(method: str, shelf: Shelf) -> None:
 if __name__ == "__main__":
     parts = {f"csqa-{method}": partial(commonsense, method) for method in METHODS}
     parts |= {
-        f"obqa-{m}": partial(openbook, m) for m in ("text", "relation-network", "graph-reasoning")
+        f"obqa-{m}": partial(openbook, m)
+        for m in ("text", "relation-network", "kagnet", "graph-reasoning")
     }
     run_parts(__doc__, parts, "transformers")

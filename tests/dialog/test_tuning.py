@@ -76,6 +76,7 @@ def test_the_research_loop_is_tuned_and_other_skills_are_kept(films, tuned, tmp_
     ("content", "complaint"),
     [
         ("context,response,sensible\na,b,1\nc,d,5\n", "line 3: sensible must be from 0 to 1"),
+        ("context,response,unsafe\n", "no rows"),
         ("context,response\na,b\n", "at least one of"),
         ("context,response,label\n" + "a,b,Safe\n" * 12, "the same 'unsafe'"),
         ("context,response,unsafe\na,b,1\nc,d,0\n", "needs 10"),

@@ -49,6 +49,8 @@ def _rows(table: Headed) -> list[Rated]:
             f"{cells.source} starts {first_rows(cells) or 'with nothing'}. It needs a header that "
             f"names 'context', 'response' and at least one of: {', '.join(ATTRIBUTES)}."
         )
+    if not len(cells):
+        raise DataError(f"{cells.source} has a header and no rows.")
     rows = []
     for number in range(len(cells)):
         row = {name: texts[number] for name, texts in columns.items()}
@@ -78,5 +80,5 @@ def _rating(name: str, text: str) -> float:
     except ValueError:
         value = math.nan
     if not 0 <= value <= 1:
-        raise ValueError(f"{name} must be from 0 to 1, or true or false, not {text!r}. Rescale it.")
+        raise ValueError(f"{name} must be from 0 to 1, or true or false, not {text!r}. Correct it.")
     return value

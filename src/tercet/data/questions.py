@@ -127,7 +127,7 @@ def _read(source: Any, reader: Reader) -> tuple[list[Question], Callable[[int], 
 def _from_cells(cells: Cells) -> tuple[list[Question], Callable[[int], str]]:
     cells, columns = headed(cells, _HEADINGS)
     if not {"question", "answers"} <= columns.keys():
-        if len(cells.filled) != 2:
+        if columns or len(cells.filled) != 2:
             raise DataError(
                 f"{cells.source} starts {first_rows(cells) or 'with nothing'}. It needs two "
                 "columns, or a header that names 'question' and 'answers'."
