@@ -8,6 +8,7 @@ import tercet
 from tests.films import film_facts, save_causal_model
 from tests.graphs import family_facts, team_facts
 from tests.texts import save_backbone
+from tests.townsfolk import save_piece_backbone
 
 # Seeded, and with no deadline, because a first call compiles.
 settings.register_profile("tercet", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -25,6 +26,12 @@ def own_cache(tmp_path_factory):
 def backbone(tmp_path_factory):
     """The folder of a tiny BERT with a masked-LM head."""
     return save_backbone(tmp_path_factory.mktemp("backbone"), head=True)
+
+
+@pytest.fixture(scope="session")
+def pieces(tmp_path_factory):
+    """The same with three layers, and a tokenizer that splits words."""
+    return save_piece_backbone(tmp_path_factory.mktemp("pieces"))
 
 
 @pytest.fixture(scope="session")

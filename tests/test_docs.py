@@ -1,9 +1,12 @@
-"""The Python in the manual runs."""
+"""The Python in the manual runs, with tiny models in place of those that it would download."""
 
 import re
 from pathlib import Path
 
 import pytest
+
+from tercet.dialog.local import CHAT_MODEL
+from tercet.language.checkpoint import SENTENCE_MODEL, Checkpoint
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -14,7 +17,9 @@ PAGES = [
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_snippets_run(page, tmp_path, monkeypatch):
+def test_snippets_run(page, tmp_path, monkeypatch, backbone, causal_model):
+    tiny, locate = {CHAT_MODEL: causal_model, SENTENCE_MODEL: backbone}, Checkpoint._locate
+    monkeypatch.setattr(Checkpoint, "_locate", lambda name: locate(tiny[name]))
     monkeypatch.chdir(tmp_path)
     snippets = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     assert snippets

@@ -19,24 +19,27 @@ def described_people(count=150, seed=0):
     return rows, descriptions
 
 
-def save_backbone(folder, family="Bert", head=False, seed=0):
-    """With random weights, and a token for each word above."""
+MARKS = {name: f"[{name.upper()}]" for name in ("cls", "pad", "sep", "unk", "mask")}
+
+
+def save_backbone(folder, family="Bert", head=False, seed=0, splitter=None, layers=1):
+    """With random weights. Without a `splitter`, it has a token for each word above."""
     import transformers
     from tokenizers import Tokenizer, models, pre_tokenizers
 
-    marks = {name: f"[{name.upper()}]" for name in ("cls", "pad", "sep", "unk", "mask")}
-    words = [*marks.values(), ":", *TRADES, *TOWNS, *FILLERS]
-    splitter = Tokenizer(models.WordLevel({word: n for n, word in enumerate(words)}, "[UNK]"))
-    splitter.pre_tokenizer = pre_tokenizers.Whitespace()
-    special = {f"{name}_token": mark for name, mark in marks.items()}
+    if splitter is None:
+        words = [*MARKS.values(), ":", *TRADES, *TOWNS, *FILLERS]
+        splitter = Tokenizer(models.WordLevel({word: n for n, word in enumerate(words)}, "[UNK]"))
+        splitter.pre_tokenizer = pre_tokenizers.Whitespace()
+    special = {f"{name}_token": mark for name, mark in MARKS.items()}
     transformers.PreTrainedTokenizerFast(tokenizer_object=splitter, **special).save_pretrained(
         folder
     )
     inner = "hidden_dim" if family == "DistilBert" else "intermediate_size"
     config = getattr(transformers, f"{family}Config")(
-        vocab_size=len(words),
+        vocab_size=splitter.get_vocab_size(),
         hidden_size=32,
-        num_hidden_layers=1,
+        num_hidden_layers=layers,
         num_attention_heads=2,
         max_position_embeddings=40,
         pad_token_id=1,
@@ -51,6 +54,6 @@ def save_backbone(folder, family="Bert", head=False, seed=0):
         if "position_embeddings" in name or "token_type" in name:
             weights.data /= 10
         if name.endswith(("value.weight", "attention.output.dense.weight")):
-            weights.data += 3 * torch.eye(32)
+            weights.data += 3 / layers**1.5 * torch.eye(32)
     network.save_pretrained(folder)
     return str(folder)

@@ -27,6 +27,11 @@ if TYPE_CHECKING:
     from tercet.api.evaluation import Evaluation
     from tercet.api.exporting import export
     from tercet.api.inspecting import inspect
+    from tercet.api.language.extracting import extract
+    from tercet.api.language.finetuning import finetune_lm
+    from tercet.api.language.model import LanguageModel, load_lm
+    from tercet.api.language.pretraining import pretrain_lm
+    from tercet.api.language.reading import learn_reader
     from tercet.api.model import Model, load
     from tercet.api.networks.aligning import Alignment, align
     from tercet.api.networks.classifying import classify_graphs, classify_nodes
@@ -58,6 +63,7 @@ __all__ = [
     "Factorized",
     "Interrupted",
     "KnowledgeGraph",
+    "LanguageModel",
     "Model",
     "ModelFolderError",
     "NetworkModel",
@@ -75,13 +81,18 @@ __all__ = [
     "comparators",
     "embed_nodes",
     "export",
+    "extract",
+    "finetune_lm",
     "inspect",
+    "learn_reader",
     "load",
     "load_choices",
     "load_dialog",
+    "load_lm",
     "load_network",
     "models",
     "nn",
+    "pretrain_lm",
     "read",
     "sample_graph",
     "split",
@@ -102,6 +113,7 @@ _HOMES = {
     "Evaluation": "api.evaluation",
     "Factorized": "links.factorized",
     "KnowledgeGraph": "data.graph",
+    "LanguageModel": "api.language.model",
     "Model": "api.model",
     "NetworkModel": "api.networks.model",
     "NodeVectors": "api.networks.embedding",
@@ -112,12 +124,17 @@ _HOMES = {
     "classify_nodes": "api.networks.classifying",
     "embed_nodes": "api.networks.embedding",
     "export": "api.exporting",
+    "extract": "api.language.extracting",
+    "finetune_lm": "api.language.finetuning",
     "inspect": "api.inspecting",
+    "learn_reader": "api.language.reading",
     "load": "api.model",
     "load_choices": "api.questions.choosing",
     "load_dialog": "api.questions.tuning",
+    "load_lm": "api.language.model",
     "load_network": "api.networks.model",
     "models": "api.catalogue",
+    "pretrain_lm": "api.language.pretraining",
     "read": "api.reading",
     "sample_graph": "api.reading",
     "split": "api.splitting",

@@ -14,6 +14,7 @@ _USES = {
     "choices": "a model for multiple choice. Use it with tercet ask --choice or tercet qa "
     "evaluate, or open it with tercet.load_choices",
     "dialog": "a tuning for dialogue. Give it to tercet chat as --tuning",
+    "language": "a language model. Use it with tercet lm, or open it with tercet.load_lm",
 }
 
 

@@ -14,6 +14,7 @@ from tercet.cli import (
     dialog,
     graphs,
     keeping,
+    language,
     nodes,
     questions,
     reasoning,
@@ -41,6 +42,7 @@ for command in (
     reasoning.rules,
     questions.ask,
     dialog.chat,
+    language.extract,
     using.similar,
     using.search,
     keeping.export,
@@ -50,6 +52,7 @@ for command in (
     app.command()(command)
 app.add_typer(questions.app, name="qa")
 app.add_typer(dialog.app, name="dialog")
+app.add_typer(language.app, name="lm")
 app.add_typer(nodes.app, name="nodes")
 app.add_typer(graphs.app, name="graphs")
 

@@ -116,9 +116,20 @@ def with_types(
 
 def read_aliases(source: Pairs, entities: Vocabulary, encoding: str) -> list[tuple[int, str]]:
     """Further names, any number for an entity, each with its id."""
-    labels, aliases = _read_pairs(source, entities.labels, "alias", encoding)
+    return _by_entity(source, entities, "alias", encoding)
+
+
+def read_descriptions(source: Pairs, entities: Vocabulary, encoding: str) -> list[tuple[int, str]]:
+    """Any number for an entity, each with its id."""
+    return _by_entity(source, entities, "description", encoding)
+
+
+def _by_entity(
+    source: Pairs, entities: Vocabulary, what: str, encoding: str
+) -> list[tuple[int, str]]:
+    labels, texts = _read_pairs(source, entities.labels, what, encoding)
     owners = entities.ids_of(labels.labels)[labels.codes]
-    return list(zip(owners.tolist(), aliases.text().to_pylist(), strict=True))
+    return list(zip(owners.tolist(), texts.text().to_pylist(), strict=True))
 
 
 def _several(sources: Any) -> Iterable[Pairs]:

@@ -2,7 +2,9 @@
 
 import copy
 import json
+import logging
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -12,15 +14,17 @@ from torch import Tensor, nn
 
 from tercet.errors import SettingError, import_extra
 from tercet.kernels.eight_bits import is_faster_in_eight_bits, round_rows, rounded_linear
-from tercet.language.checkpoint import Checkpoint, explained, transformers
+from tercet.language.checkpoint import MASKED_MODEL, Checkpoint, explained, transformers
 from tercet.training.checkpoints import as_tensor, from_tensor
 from tercet.training.devices import keep_heap_warm
 from tercet.training.modules import seeded
 
+logger = logging.getLogger(__name__)
+
 Tokens = Sequence[int]
 
 # A batch's activations should stay in a processor's cache.
-_TOKENS_A_BATCH = {"cpu": 1024, "cuda": 32_768}
+TOKENS_A_BATCH = {"cpu": 1024, "cuda": 32_768}
 _CHARACTERS_A_TOKEN = 16
 
 
@@ -55,6 +59,23 @@ class Backbone:
         return cls._open(checkpoint, device, "AutoModelForMaskedLM")
 
     @classmethod
+    def load_for_masking(
+        cls, checkpoint: Checkpoint, device: torch.device
+    ) -> tuple["Backbone", bool]:
+        """As `load_with_head`, for a run that will train the head."""
+        backbone, has_head = cls.load_with_head(checkpoint, device)
+        if backbone.marks.mask is None:
+            raise SettingError(
+                f"{checkpoint.name} has no mask token. Use {MASKED_MODEL}, or its like."
+            )
+        if not has_head:
+            message = (
+                "%s has no trained masked-LM head, so one is learned from nothing. %s has one."
+            )
+            logger.warning(message, checkpoint.name, MASKED_MODEL)
+        return backbone, has_head
+
+    @classmethod
     def _open(
         cls, checkpoint: Checkpoint, device: torch.device, kind: str
     ) -> tuple["Backbone", bool]:
@@ -82,24 +103,33 @@ class Backbone:
         return backbone, not report["missing_keys"]
 
     @classmethod
-    def restored(cls, tensors: Mapping[str, Tensor]) -> "Backbone":
+    def restored(cls, tensors: Mapping[str, Tensor], *, with_head: bool = False) -> "Backbone":
         """From what `state` gave."""
         weights, library = dict(tensors), transformers()
         recipe = weights.pop("recipe")
         config, tokenizer, marks = from_tensor(recipe)
+        kind = library.AutoModelForMaskedLM if with_head else library.AutoModel
         with seeded(0, torch.device("cpu")):
-            network = library.AutoModel.from_config(library.AutoConfig.for_model(**config))
+            network = kind.from_config(library.AutoConfig.for_model(**config))
         # An encoder that was saved from under a masked-LM head has no pooler, and needs none.
         unused = {name: w for name, w in network.state_dict().items() if name.startswith("pooler.")}
-        network.load_state_dict(unused | weights)
+        tied = {name: weights[first] for name, first in _ties(network).items()}
+        network.load_state_dict(unused | weights | tied)
         splitter = import_extra("tokenizers", "text").Tokenizer.from_str(tokenizer)
         return cls(network.to(recipe.device), splitter, Marks(*marks))
 
-    def state(self) -> dict[str, Tensor]:
+    def state(self, *, with_head: bool = False) -> dict[str, Tensor]:
         """The encoder's weights, and as bytes its configuration and tokenizer."""
         config = json.loads(self.network.config.to_json_string())
         recipe = as_tensor([config, self.tokenizer.to_str(), self.marks])
-        return {**self.network.base_model.state_dict(), "recipe": recipe}
+        network = self.network if with_head else self.network.base_model
+        ties = _ties(network)
+        weights = {name: w for name, w in network.state_dict().items() if name not in ties}
+        return weights | {"recipe": recipe}
+
+    @property
+    def has_head(self) -> bool:
+        return self.network is not self.network.base_model
 
     @property
     def width(self) -> int:
@@ -168,7 +198,7 @@ class Backbone:
         keep_heap_warm()
         order = sorted(range(len(inputs)), key=lambda row: len(inputs[row]))
         for length, group in groupby(order, lambda row: len(inputs[row])):
-            rows, size = list(group), max(_TOKENS_A_BATCH[self.device.type] // length, 1)
+            rows, size = list(group), max(TOKENS_A_BATCH[self.device.type] // length, 1)
             for start in range(0, len(rows), size):
                 some = rows[start : start + size]
                 with torch.no_grad():
@@ -181,6 +211,19 @@ class Backbone:
             found[rows] = vectors
         return found
 
+    def logits(self, states: Tensor) -> Tensor:
+        """[n, vocabulary] from [n, width] outputs, so that only wanted tokens pay for the head."""
+        logits: Tensor = self._head(inputs_embeds=states[None]).logits[0]
+        return logits
+
+    @cached_property
+    def _head(self) -> Any:
+        shared: dict[int, Any] = {id(weights): weights for weights in self.network.parameters()}
+        return copy.deepcopy(self.network, shared | {id(self.network.base_model): _Bypass()})
+
+    def copy(self) -> "Backbone":
+        return Backbone(copy.deepcopy(self.network), self.tokenizer, self.marks)
+
     def for_reading(self) -> "Backbone":
         """A copy that cannot learn, in 8-bit integers where those are faster."""
         if not is_faster_in_eight_bits(self.device):
@@ -189,6 +232,21 @@ class Backbone:
         swaps = {id(m): EightBitLinear(m) for m in encoder.modules() if type(m) is nn.Linear}
         shared = {id(weights): weights for weights in encoder.parameters()}
         return Backbone(copy.deepcopy(encoder, {**swaps, **shared}), self.tokenizer, self.marks)
+
+
+def _ties(network: nn.Module) -> dict[str, str]:
+    """Each further name of a parameter, with its first."""
+    firsts = {id(weights): name for name, weights in network.named_parameters()}
+    named = network.named_parameters(remove_duplicate=False)
+    return {name: firsts[id(w)] for name, w in named if name != firsts[id(w)]}
+
+
+class _Bypass(nn.Module):
+    """Stands in for the encoder under a head."""
+
+    def forward(self, *_: Any, inputs_embeds: Tensor, **__: Any) -> Any:
+        outputs = transformers().modeling_outputs.BaseModelOutputWithPoolingAndCrossAttentions
+        return outputs(last_hidden_state=inputs_embeds)
 
 
 class EightBitLinear(nn.Module):

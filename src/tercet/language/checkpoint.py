@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,7 +18,8 @@ SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MASKED_MODEL = "distilbert/distilbert-base-uncased"
 
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
-_OTHER_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "vocab.*")
+TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
+_OTHER_FILES = ("config.json", *TOKENIZER_FILES, "vocab.*")
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,12 @@ class Checkpoint:
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()[:24]
+
+    def tokenizer_files(self) -> dict[str, str]:
+        """By name, the texts that `AutoTokenizer.from_pretrained` needs."""
+        with explained(self.name), tempfile.TemporaryDirectory() as scratch:
+            transformers().AutoTokenizer.from_pretrained(self.folder).save_pretrained(scratch)
+            return {name: Path(scratch, name).read_text("utf-8") for name in TOKENIZER_FILES}
 
 
 @contextmanager

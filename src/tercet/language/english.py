@@ -79,7 +79,9 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _ACCENTS = "\u0300-\u036f"
 _WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]|[{_ACCENTS}])+")
 _ACCENT = re.compile(f"[{_ACCENTS}]")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[A-Z][rst]\.)\s+(?=[^a-z])|\n+")
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[A-Z][rst]\.)\s+(?=[^a-z])|\n+|(?<=[\u3002\uff01\uff1f])"
+)
 _stemming = threading.Lock()
 _stemmer = EnglishStemmer()
 

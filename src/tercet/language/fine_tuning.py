@@ -37,6 +37,15 @@ def usual_rate(backbone: Backbone) -> float:
     return min(5e-5 * (768 / backbone.width) ** 1.5, 2e-3)
 
 
+def require_room(backbone: Backbone, tokens: float) -> None:
+    """For a step of so many tokens."""
+    weights = sum(own.numel() for own in backbone.network.parameters())
+    # A token keeps about two numbers for each row of weights that it passes through.
+    kept = tokens * backbone.cost * 2 / backbone.width
+    remedy = "Lower --batch-size or --max-tokens, use a smaller --backbone"
+    require_memory(4 * (3 * weights + kept), backbone.device, remedy)
+
+
 @dataclass(frozen=True)
 class FineTuning:
     """Steps of `size` facts, each of which costs about so many `tokens`.
@@ -53,7 +62,7 @@ class FineTuning:
     def run(self, loss: Loss, rate: float, heads: Mapping[RowTable, float]) -> Record:
         """The backbone learns at `rate`, and each of the `heads` at its own."""
         job, parameters = self.job, list(self.backbone.network.parameters())
-        self._require_memory(sum(weights.numel() for weights in parameters))
+        require_room(self.backbone, self.size * self.tokens)
         steps = math.ceil(len(job.train) / self.size)
         rounds_an_epoch = math.ceil(steps / _STEPS_A_ROUND)
         rounds = max(round(job.options.get("epochs", self._epochs(steps)) * rounds_an_epoch), 1)
@@ -86,12 +95,6 @@ class FineTuning:
     def _epochs(self, steps: int) -> float:
         facts = self.share * affordable_tokens(self.job, self.backbone) / self.tokens
         return min(facts / len(self.job.train), max(_MOST_EPOCHS, _FEWEST_STEPS / steps))
-
-    def _require_memory(self, weights: int) -> None:
-        # A token keeps about two numbers for each row of weights that it passes through.
-        kept = self.size * self.tokens * self.backbone.cost * 2 / self.backbone.width
-        remedy = "Lower --batch-size or --max-tokens, use a smaller --backbone"
-        require_memory(4 * (3 * weights + kept), self.job.device, remedy)
 
 
 class _Steps:

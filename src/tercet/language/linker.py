@@ -46,6 +46,7 @@ class Linker:
         for pair in spellings:
             key = self._key(keys_of(pair[1])) or pair[1]
             self._spellings.setdefault(key, []).append(pair)
+        self._openings = {key.partition(" ")[0] for key in self._spellings}
 
     @classmethod
     def of(
@@ -73,7 +74,7 @@ class Linker:
         """Overlapping ones too. Function words alone are a name only with a capital among them."""
         words, found = words_of(text), []
         keys = [stem(word.key) if self._stems else word.key for word in words]
-        for first in range(len(words)):
+        for first in (n for n, key in enumerate(keys) if key in self._openings):
             key = ""
             for last in range(first, min(first + _MOST_WORDS, len(words))):
                 key = f"{key} {keys[last]}" if key else keys[last]

@@ -55,15 +55,19 @@ class Verbaliser:
 
     def facts(self, heads: Sequence[int], relation: int, tails: Sequence[int]) -> str:
         """One sentence for every head with every tail."""
-        subject, objects = (listing([self.entities[n] for n in ends]) for ends in (heads, tails))
+        return f"{self.opening(heads, relation)} {listing([self.entities[n] for n in tails])}."
+
+    def opening(self, heads: Sequence[int], relation: int) -> str:
+        """The sentence up to its tails."""
+        subject = listing([self.entities[n] for n in heads])
         if self.forms[relation] is Form.NOUN:
-            return f"The {self.relations[relation]} of {subject} is {objects}."
+            return f"The {self.relations[relation]} of {subject} is"
         verb, space, rest = self.predicate(relation).partition(" ")
         if len(heads) > 1:
             verb = _PLURALS.get(verb) or re.sub(
                 r"(?<=ch|sh|ss)es$|s$", "", re.sub("ies$", "y", verb)
             )
-        return f"{subject} {verb}{space}{rest} {objects}."
+        return f"{subject} {verb}{space}{rest}"
 
     def step(self, directed: int) -> str:
         """A relation along a walk, which may run against it."""

@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -24,7 +24,7 @@ from safetensors.numpy import load_file, save_file
 from tercet.errors import ModelFolderError
 
 FORMAT = "tercet-model"
-VERSION = 6
+VERSION = 7
 MANIFEST = "tercet.json"
 CHECKPOINTS = ".checkpoints"
 RUN_LOCK = ".tercet.run"
@@ -40,12 +40,17 @@ Arrays = Mapping[str, np.ndarray[Any, Any]]
 
 @dataclass(frozen=True)
 class Contents:
-    """JSON values, named groups of arrays, and named tables."""
+    """JSON values, named groups of arrays, and named tables.
+
+    `companions` are text files of fixed names, for other programs. Tercet never reads them. They
+    are made from the name of each part's file.
+    """
 
     description: Mapping[str, Any]
     arrays: Mapping[str, Arrays]
     tables: Mapping[str, pa.Table]
     version: int = VERSION
+    companions: Callable[[Mapping[str, str]], Mapping[str, str]] = lambda files: {}
 
 
 def check_destination(folder: Path) -> None:
@@ -67,6 +72,16 @@ def check_destination(folder: Path) -> None:
             f"{folder} holds other files and is not a Tercet model, so it will not be replaced. "
             "Give a new or empty folder."
         )
+
+
+def check_companions(folder: Path, names: Iterable[str]) -> None:
+    """Refuse to write over a file of the user's."""
+    for name in sorted(set(names) - set(_companions(folder))):
+        if (folder / name).exists():
+            raise ModelFolderError(
+                f"{folder / name} is not Tercet's, and this model needs that name. Move it, or "
+                "give another folder."
+            )
 
 
 def write_folder(folder: Path, contents: Contents) -> None:
@@ -155,11 +170,25 @@ def _write_files(folder: Path, contents: Contents) -> None:
         scratch.chmod(mode)  # safetensors makes its files private, whatever the umask.
         files.append(_content_name(part, scratch, suffix))
         _move_durably(scratch, folder / files[-1])
+    companions = contents.companions({name.partition("-")[0]: name for name in files})
+    check_companions(folder, companions)
+    stale = set(_companions(folder)) - set(companions)
     manifest = {"format": FORMAT, "version": VERSION, "files": files}
+    manifest |= {"companions": list(companions)} if companions else {}
     manifest = json.loads(json.dumps(manifest | {"description": contents.description}))
     text = json.dumps(manifest | {"checksum": _checksum(manifest)}, indent=1, allow_nan=False)
     scratch.write_text(text, "utf-8")
     _move_durably(scratch, folder / MANIFEST)
+    for name, text in companions.items():
+        scratch.write_text(text, "utf-8")
+        _move_durably(scratch, folder / name)
+    for path in folder.iterdir():
+        if path.name in stale:
+            path.unlink()
+
+
+def _companions(folder: Path) -> list[str]:
+    return list((_manifest_or_none(folder) or {}).get("companions", []))
 
 
 def _checksum(manifest: Mapping[str, Any]) -> str:

@@ -9,12 +9,13 @@ from tercet.errors import SettingError, unknown_option
 
 _MAY_BE_ZERO = {
     *("seed", "margin", "temperature", "penalty_weight", "relation_loss"),
-    *("dropout", "weight_decay"),
+    *("dropout", "weight_decay", "steps"),
 }
 _LARGEST = {
     "dim": 65_536,
     "negatives": 1_000_000,
     "epochs": 1_000_000,
+    "steps": 1_000_000,
     "seed": 2**63 - 1,
     "dropout": 0.95,
     "layers": 1000,

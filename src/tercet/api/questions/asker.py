@@ -142,7 +142,8 @@ class Asker:
 
     def evaluate(self, questions: Sequence[Question], predict: bool) -> dict[str, Any]:
         """A question with no answer counts as a miss."""
-        start, rows = time.perf_counter(), []
+        start = time.perf_counter()
+        rows: list[dict[str, float]] = []
         for first in range(0, len(questions), _QUESTIONS_A_ROUND):
             some = questions[first : first + _QUESTIONS_A_ROUND]
             findings = self.find([question.text for question in some], predict)

@@ -13,9 +13,9 @@ from tercet.answering.choices.encoder import Exhibit, Sources
 from tercet.answering.choices.scorer import ENCODERS, ChoiceScorer, Exam
 from tercet.answering.wording import labelled
 from tercet.api.kinds import require_kind
-from tercet.api.model import Model, load
 from tercet.api.questions.answers import Answer
 from tercet.api.saving import checked_ids, table_of, vocabulary_of
+from tercet.api.sources import facts_of
 from tercet.data.graph import Names
 from tercet.data.questions import MOST_CHOICES, Question, checked_question, read_questions
 from tercet.data.reading import Reader, ReadingOptions
@@ -24,7 +24,7 @@ from tercet.errors import DataError, SettingError, suggestion
 from tercet.language.checkpoint import SENTENCE_MODEL, Checkpoint
 from tercet.language.english import sentences_of
 from tercet.language.frozen import FrozenEncoder
-from tercet.storage.folder import MANIFEST, Contents, damaged, read_folder, write_folder
+from tercet.storage.folder import Contents, damaged, read_folder, write_folder
 from tercet.training.checkpoints import as_arrays, as_tensor, as_tensors, from_tensor
 from tercet.training.devices import choose_device
 from tercet.training.modules import seeded
@@ -135,7 +135,7 @@ def train_choices(
     train, checks = order[:cut], np.append(order[cut:], len(asked) + np.arange(len(held)))
     lines = [] if text is None else read_corpus(text, reader.dialect.encoding)
     prose = [sentence for line in lines for sentence in sentences_of(line.strip().strip('"'))]
-    names, facts = _facts_of(graph, Reader(encoding=reader.dialect.encoding))
+    names, facts = facts_of(graph, Reader(encoding=reader.dialect.encoding))
     encoder = FrozenEncoder(Checkpoint.find(str(backbone or SENTENCE_MODEL)), _TOKENS, place)
     notes = {"generator": str(generator)} if generator else {}
     sources = Sources(names, facts.to(place), encoder, prose, notes=notes)
@@ -184,15 +184,6 @@ def _checked_method(method: str | None, text: Any, generator: str | None) -> str
         if value is not None and name != user:
             raise SettingError(f"{option} has no effect with {name}. Only {user} takes it.")
     return name
-
-
-def _facts_of(graph: Any, reader: Reader) -> tuple[Names, torch.Tensor]:
-    if isinstance(graph, str | os.PathLike) and (Path(graph).expanduser() / MANIFEST).exists():
-        graph = load(graph, device="cpu")
-    if isinstance(graph, Model):
-        return graph._knowledge.names, graph._knowledge.facts
-    read = reader.graph(graph, splits=[])
-    return read.names, torch.from_numpy(read.ids)
 
 
 def _with_choices(source: Any, reader: Reader) -> list[Question]:

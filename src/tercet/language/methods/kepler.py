@@ -7,7 +7,6 @@ the other encoded entities as negatives. Last, the map and the relations are fit
 all entities at once.
 """
 
-import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -18,10 +17,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from tercet.data.texts import Texts
-from tercet.errors import SettingError
 from tercet.kernels.rows import take_rows
 from tercet.language.backbone import Backbone
-from tercet.language.checkpoint import MASKED_MODEL, Checkpoint
+from tercet.language.checkpoint import Checkpoint
 from tercet.language.fine_tuning import FineTuning, usual_rate
 from tercet.language.masking import masked_loss
 from tercet.language.projection import Projection, fit_projection, named
@@ -36,9 +34,7 @@ from tercet.links.text.model import Placer, TextModel
 from tercet.training.checkpoints import State
 from tercet.training.modules import ParameterTable
 
-logger = logging.getLogger(__name__)
-
-_TOKENS = 32
+TOKENS = 32
 _FACTS_A_STEP, _MASKED_TEXTS = 32, 6
 _HEAD_RATE = 3e-4
 _ENCODER_PACE, _SHARE_OF_WORK = 0.4, 0.5
@@ -86,21 +82,15 @@ def _encode(backbone: Backbone, texts: Texts, most: int) -> Tensor:
     return backbone.for_reading().vectors(backbone.inputs(texts.whole, most))
 
 
-class JointLoss:
-    def __init__(self, model: Kepler, retriever: Retriever, index: PathIndex) -> None:
-        self._model, self._retriever, self._index = model, retriever, index
+class TripleLoss:
+    """The mean TransE loss of the facts among some sorted entities, asked from both ends."""
+
+    def __init__(self, retriever: Retriever, index: PathIndex) -> None:
+        self._retriever, self._index = retriever, index
         self._known = KnownAnswers(index.facts, index.entities)
-        self.inputs = model.backbone.inputs(model.texts.whole, model.max_tokens)
 
-    def __call__(self, facts: Tensor, random: np.random.Generator) -> Tensor:
-        chosen = random.integers(len(self.inputs), size=_MASKED_TEXTS)
-        masked = masked_loss(self._model.backbone, [self.inputs[i] for i in chosen], random)
-        return self.of_triples(facts[:, ::2].unique()) + masked
-
-    def of_triples(self, entities: Tensor) -> Tensor:
-        """The mean TransE loss of the facts among these sorted entities, asked from both ends."""
-        encoded = self._model.backbone.means([self.inputs[i] for i in entities.tolist()])
-        vectors, transe = normalize(self._model.projection(encoded)), self._retriever.model
+    def __call__(self, entities: Tensor, vectors: Tensor) -> Tensor:
+        vectors, transe = normalize(vectors), self._retriever.model
         queries, targets = self._facts_among(entities)
         relations = transe.relations_of(queries.relations)
         asked = transe.query(take_rows(vectors, queries.anchors), relations)
@@ -121,6 +111,21 @@ class JointLoss:
         return Queries(starts, directed), ends
 
 
+class JointLoss:
+    def __init__(self, model: Kepler, retriever: Retriever, index: PathIndex) -> None:
+        self._model, self._triples = model, TripleLoss(retriever, index)
+        self.inputs = model.backbone.inputs(model.texts.whole, model.max_tokens)
+
+    def __call__(self, facts: Tensor, random: np.random.Generator) -> Tensor:
+        chosen = random.integers(len(self.inputs), size=_MASKED_TEXTS)
+        masked = masked_loss(self._model.backbone, [self.inputs[i] for i in chosen], random)
+        return self.of_triples(facts[:, ::2].unique()) + masked
+
+    def of_triples(self, entities: Tensor) -> Tensor:
+        encoded = self._model.backbone.means([self.inputs[i] for i in entities.tolist()])
+        return self._triples(entities, self._model.projection(encoded))
+
+
 def planned_kepler(job: Job) -> Embeddings:
     """`epochs`, `batch_size` and `learning_rate` are the fine-tuning's, and not this one's."""
     tuned = ("epochs", "batch_size", "learning_rate")
@@ -133,13 +138,8 @@ def planned_kepler(job: Job) -> Embeddings:
 def fit_kepler(job: Job) -> Fitted:
     assert job.text is not None
     checkpoint = Checkpoint.find(job.text.backbone)
-    backbone, has_head = Backbone.load_with_head(checkpoint, job.device)
-    if backbone.marks.mask is None:
-        raise SettingError(f"{checkpoint.name} has no mask token. Use {MASKED_MODEL}, or its like.")
-    if not has_head:
-        message = "%s has no trained masked-LM head, so one is learned from nothing. %s has one."
-        logger.warning(message, checkpoint.name, MASKED_MODEL)
-    texts, most = job.text.texts, job.text.max_tokens or _TOKENS
+    backbone, has_head = Backbone.load_for_masking(checkpoint, job.device)
+    texts, most = job.text.texts, job.text.max_tokens or TOKENS
 
     def fit_on_encodings() -> tuple[Kepler, Retriever]:
         inputs = _encode(backbone, texts, most)

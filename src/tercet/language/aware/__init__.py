@@ -1,0 +1,1 @@
+"""Knowledge-aware language models: one encoder, with different maskers, hooks and losses."""
