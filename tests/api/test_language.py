@@ -108,6 +108,8 @@ def test_companions_follow_the_model_and_spare_a_users_files(pretrain, team_mode
     assert [path.name for path in tmp_path.glob("*.[jt][sx]*") if path.name != "tercet.json"] == [
         "notes.txt"
     ]
+    with pytest.raises(tercet.ModelFolderError, match="another kind of model"):
+        pretrain("bert", 1, output=tmp_path)
     (tmp_path / "config.json").write_text("mine")
     for write in (lambda: newer.save(tmp_path), lambda: pretrain("bert", 1, output=tmp_path)):
         with pytest.raises(tercet.ModelFolderError, match="json is not Tercet's"):

@@ -80,3 +80,8 @@ def test_format_5(name, described, new):
     if new is not None:
         found = model.predict("new", "works_as", description="a pilot", top=1)
         assert list(found["score"]) == pytest.approx([new], abs=within)
+
+
+def test_format_6():
+    model = tercet.load(SAVED / "format-6").with_meanings(None)
+    assert model.ask("who helmed The Crimson One").answers == ["Ada Moss"]

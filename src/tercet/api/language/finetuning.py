@@ -1,6 +1,5 @@
 """Fine-tuning a language model to label mentions, or pairs of them."""
 
-import copy
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any, Unpack
@@ -13,7 +12,6 @@ from tercet.api.language.saving import Parts
 from tercet.data.sentences import Marked, read_marked
 from tercet.errors import DataError
 from tercet.kernels.adjacency import Array
-from tercet.language.aware.encoder import Encoder
 from tercet.language.aware.labeller import Case, Labeller, Question
 from tercet.language.aware.steps import Steps
 from tercet.language.checkpoint import SENTENCE_MODEL
@@ -79,11 +77,8 @@ def fit_labeller(
     checkpoints: Checkpoints,
 ) -> Parts:
     """The `origin` stays as it is."""
-    start, seed, old = time.perf_counter(), run.choices["seed"], origin._parts.encoder
-    shared: dict[int, Any] = (
-        {id(old.injection.background): old.injection.background} if old.injection else {}
-    )
-    encoder = Encoder(old.backbone.copy(), copy.deepcopy(old.injection, shared))
+    start, seed = time.perf_counter(), run.choices["seed"]
+    encoder = origin._parts.encoder.copy()
     with seeded(seed, encoder.backbone.device):
         labeller = Labeller(encoder, question)
     sheets, size = labeller.sheets(cases), run.choices.get("batch_size", _ROWS_A_STEP)

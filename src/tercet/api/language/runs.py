@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from tercet.api.kinds import kind_of
 from tercet.api.language.model import LanguageModel, load_lm
 from tercet.api.language.saving import COMPANIONS, Parts
 from tercet.data.reading import Reader, ReadingOptions
-from tercet.errors import SettingError, unknown_option
+from tercet.errors import ModelFolderError, SettingError, unknown_option
 from tercet.storage.folder import check_companions, check_destination
 from tercet.storage.runs import claimed, end_runs, finished_description, start_run
 from tercet.training.checkpoints import Checkpoints
@@ -69,6 +70,8 @@ class Run:
         if folder := None if output is None else Path(output).expanduser():
             check_destination(folder)
             check_companions(folder, COMPANIONS)
+            if (old := finished_description(folder)) and kind_of(old) != "language":
+                raise ModelFolderError(f"{folder} holds another kind of model. Give a new folder.")
         elif resume:
             raise SettingError("resume needs the run's folder. Give output too.")
         reading: Any = {n: v for n, v in options.items() if n in ReadingOptions.__annotations__}

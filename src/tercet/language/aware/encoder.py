@@ -1,5 +1,6 @@
 """A backbone with four hooks: positions, visibility, an extra input, and blocks between layers."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -48,6 +49,14 @@ class Encoder(nn.Module):
     def __init__(self, backbone: Backbone, injection: Injection | None = None) -> None:
         super().__init__()
         self.backbone, self.network, self.injection = backbone, backbone.network, injection
+
+    def copy(self) -> "Encoder":
+        """With weights of its own, and the same graph."""
+        backbone = self.backbone.copy()
+        shared: dict[int, Any] = {id(self.backbone): backbone}
+        if self.injection:
+            shared[id(self.injection.background)] = self.injection.background
+        return Encoder(backbone, copy.deepcopy(self.injection, shared))
 
     @property
     def annotator(self) -> Annotator:
