@@ -1,3 +1,4 @@
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 import tercet
+from tercet.training import devices
 from tests.films import film_facts, save_causal_model
 from tests.graphs import family_facts, team_facts
 from tests.texts import save_backbone
@@ -13,6 +15,18 @@ from tests.townsfolk import save_piece_backbone
 # Seeded, and with no deadline, because a first call compiles.
 settings.register_profile("tercet", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("tercet")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cuda", action="store_true", help="Run on a card what asks for the CPU.")
+
+
+def pytest_configure(config):
+    if config.getoption("--cuda"):
+        usual, card = devices.choose_device, devices.choose_device("cuda")
+        for name, module in list(sys.modules.items()):
+            if name.startswith("tercet.") and vars(module).get("choose_device") is usual:
+                module.choose_device = lambda name: card if name == "cpu" else usual(name)
 
 
 @pytest.fixture(scope="session", autouse=True)

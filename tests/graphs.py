@@ -65,7 +65,7 @@ def scramble(model, seed=0, spread=0.5):
     """Give a model random weights within its bounds, so that no formula holds by accident."""
     random = torch.Generator().manual_seed(seed)
     for table in model._embedding.tables():
-        values = table.values + spread * torch.randn(table.values.shape, generator=random)
+        values = table.values.cpu() + spread * torch.randn(table.values.shape, generator=random)
         table.values.copy_(within_bounds(values.flatten(1), table.bounds).view_as(values))
     return model
 

@@ -33,19 +33,22 @@ def _epoch(name: str, data: Numbered, **options: object) -> dict[str, float]:
     return {"seconds": min(model.training["epoch_seconds"]), "slice": 1.0}
 
 
-def own_epoch(data: Numbered, name: str, negatives: int) -> dict[str, float]:
+def own_epoch(data: Numbered, name: str, negatives: int, device: str = "cpu") -> dict[str, float]:
     # A margin that no pair meets, so that every negative has a gradient to compute.
     algorithm_1 = {"sampling": "own", "loss": "margin", "margin": 1e6, **_directions(name)}
-    return _epoch(name, data, negatives=negatives, optimiser="adagrad", **algorithm_1)
+    return _epoch(
+        name, data, negatives=negatives, optimiser="adagrad", device=device, **algorithm_1
+    )
 
 
 def shared_epoch(data: Numbered, name: str, negatives: int) -> dict[str, float]:
     return _epoch(name, data, negatives=negatives, optimiser="row-adagrad", reciprocal=True)
 
 
-def ranking(data: Numbered, name: str) -> dict[str, float]:
+def ranking(data: Numbered, name: str, device: str = "cpu") -> dict[str, float]:
     known = np.concatenate([data.train, data.valid])
-    model = _train(name, known, epochs=1, sampling="own", negatives=1, **_directions(name))
+    brief = {"epochs": 1, "sampling": "own", "negatives": 1, "device": device}
+    model = _train(name, known, **brief, **_directions(name))
     seconds = [model.evaluate(pd.DataFrame(data.test)).seconds for _ in range(2)]
     return {"seconds": min(seconds), "slice": 1.0}
 

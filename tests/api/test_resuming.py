@@ -33,19 +33,19 @@ def _save_every_epoch(monkeypatch):
 @pytest.fixture
 def steps(monkeypatch):
     """Counts the optimisers' steps, and calls `steps.event` at step number `steps.at`."""
-    step = RowOptimiser.step
+    step = RowOptimiser.next_pace
 
     def counted(*arguments):
         counted.count += 1
         if counted.count == counted.at:
             counted.event()
-        step(*arguments)
+        return step(*arguments)
 
     def die():
         raise Died
 
     counted.count, counted.at, counted.event = 0, None, die
-    monkeypatch.setattr(RowOptimiser, "step", counted)
+    monkeypatch.setattr(RowOptimiser, "next_pace", counted)
     return counted
 
 

@@ -66,6 +66,10 @@ def test_take_rows_and_distinct(seed, count, pool):
     )
     ids = torch.randint(pool, (count, 3))
     torch.testing.assert_close(rows.distinct(ids), rows.distinct_twin(ids))
+    wanted, (padded, places) = rows.distinct_twin(ids), rows.distinct_padded(ids, pool)
+    torch.testing.assert_close((padded[: len(wanted[0])], places), wanted)
+    assert len(padded) == min(pool, ids.numel())
+    assert torch.isin(padded, ids).all()
 
 
 @given(seeds, sizes, sizes)
@@ -87,7 +91,11 @@ def test_indexed_product(seed, count, height, width, pool):
     torch.manual_seed(seed)
     index = torch.randint(pool, (count,))
     inputs = torch.randn(count, height), torch.randn(pool, height, width)
-    for product in (products.indexed_product, products.indexed_product_twin):
+    for product in (
+        products.indexed_product,
+        products.indexed_product_twin,
+        products.gathered_product,
+    ):
         assert_same(
             lambda v, m, product=product: product(v, m, index),
             lambda v, m: torch.einsum("bi,bij->bj", v, m[index]),

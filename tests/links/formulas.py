@@ -62,8 +62,9 @@ def literal_score(name, scorer, head, relation, tail, side):
     if scorer.reciprocal:
         relation = 2 * relation + (side == "head")
         head, tail = (tail, head) if side == "head" else (head, tail)
-    entities = scorer.entities.values.double().numpy()
+    entities = scorer.entities.values.double().numpy(force=True)
     parts = {
-        key: table.values[relation].double().numpy() for key, table in scorer.relations.items()
+        key: table.values[relation].double().numpy(force=True)
+        for key, table in scorer.relations.items()
     }
     return FORMULAS[name](entities[head], parts, entities[tail])

@@ -119,9 +119,11 @@ def test_training_scores_and_gradients_follow_the_literal_formula(name, reciproc
         )
 
     learner = copy(lambda values: values.clone().requires_grad_())
-    relations = learner.relations_of(directed)
-    queries = learner.query(learner.entities[anchors], relations)
-    scores = learner.compare(queries, relations, learner.entities[torch.arange(21)], index)
+    device = learner.entities.values.device
+    relations = learner.relations_of(directed.to(device))
+    queries = learner.query(learner.entities[anchors.to(device)], relations)
+    index = index.to(device) if own else None
+    scores = learner.compare(queries, relations, learner.entities.whole(), index).cpu()
     assert_allclose(scores.detach(), literal_scores(scorer), rtol=1e-4, atol=1e-3)
 
     (scores * weights).sum().backward()
@@ -129,14 +131,14 @@ def test_training_scores_and_gradients_follow_the_literal_formula(name, reciproc
         direction = torch.randn(table.values.shape, generator=random, dtype=torch.float64)
         if key == "normal":
             # The formula holds for unit normals only, so move along the sphere.
-            normal = table.values.detach()
+            normal = table.values.detach().cpu()
             direction -= (direction * normal).sum(1, keepdim=True) * normal
         ends = []
         for step in (1e-6, -1e-6):
-            moved = copy(torch.Tensor.double)
+            moved = copy(lambda values: values.double().cpu())
             moved.tables()[number].values += step * direction
             ends.append((literal_scores(moved) * weights.numpy()).sum())
-        slope = float((table.values.grad * direction).sum())
+        slope = float((table.values.grad.cpu() * direction).sum())
         assert slope == pytest.approx((ends[0] - ends[1]) / 2e-6, rel=2e-3, abs=1e-2), key
 
 
@@ -145,8 +147,8 @@ def test_defaults_learn_a_toy_graph_within_the_constraints(name):
     model = tercet.train(team_facts(), name, device="cpu")
     valid = model.training["valid"]
     assert valid["mrr"] > max(0.7, 2 * valid["baseline_mrr"])
-    entities = model._embedding.entities.values
-    relations = {key: table.values for key, table in model._embedding.relations.items()}
+    entities = model._embedding.entities.values.cpu()
+    relations = {key: table.values.cpu() for key, table in model._embedding.relations.items()}
 
     def longest(vectors):
         return float(vectors.norm(dim=1).max())
@@ -202,15 +204,3 @@ def test_the_twins_alone_train_the_same_model(name, sampling, monkeypatch):
         monkeypatch.setattr(module, "loop_applies", lambda tensor: False)
         monkeypatch.setattr(module, "loops", None)
     assert run() == (pytest.approx(losses, rel=1e-3), pytest.approx(mean_rank, rel=0.01))
-
-
-@every_model
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@pytest.mark.parametrize("sampling", ["shared", "own", "all"])
-def test_cuda_trains_and_agrees_with_the_cpu(name, sampling, tmp_path):
-    model = tercet.train(FACTS, name, dim=22, epochs=3, sampling=sampling, device="cuda")
-    model.save(tmp_path / "model")
-    on_cpu = tercet.load(tmp_path / "model", device="cpu")
-    assert_allclose(model.score(TEST)["score"], on_cpu.score(TEST)["score"], rtol=1e-5)
-    assert model.evaluate(TEST).mrr == pytest.approx(on_cpu.evaluate(TEST).mrr, abs=0.01)
-    assert list(model.predict("e1", "r1")["tail"]) == list(on_cpu.predict("e1", "r1")["tail"])

@@ -137,7 +137,7 @@ def test_one_step_is_algorithm_1():
     for table in scorer.tables():
         table.learning = True
     objective.loss(batch).backward()
-    RowOptimiser("sgd", scorer.tables(), [0.01, 0.01]).step()
+    RowOptimiser("sgd", scorer.tables(), [0.01, 0.01]).move(1)
 
     moved = torch.nn.functional.normalize(entities - 0.01 * entities.grad)
     torch.testing.assert_close(scorer.entities.values, moved.float())

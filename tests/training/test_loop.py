@@ -45,7 +45,7 @@ def test_optimisers_equal_pytorchs(name, peer):
     for _ in range(8):
         first, second = torch.randint(20, (2, 7))
         (table[first] * table[second]).sin().sum().backward()
-        ours.step()
+        ours.move(ours.next_pace())
         theirs.zero_grad()
         (embedding(first) * embedding(second)).sin().sum().backward()
         theirs.step()

@@ -19,7 +19,7 @@ def test_warm_up_clipping_and_sparse_gradients_equal_pytorchs():
         ids = torch.randint(6, (5,))
         for network in (ours, theirs):
             (scale * network(ids).square().sum()).backward()
-        optimiser.step()
+        optimiser.move(optimiser.next_pace())
         lengths.append(nn.utils.clip_grad_norm_(theirs.parameters(), 2.0))
         torch.optim.SGD(theirs.parameters(), 0.1 * min((step + 1) / 3, 1)).step()
         theirs.zero_grad()

@@ -1,5 +1,6 @@
 """Sums of a term over the dimensions of query and candidate pairs."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -7,12 +8,12 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from tercet.kernels import loops
-from tercet.kernels.dispatch import Differentiable, loop_applies
+from tercet.kernels.dispatch import Differentiable, loop_applies, triton_applies
 from tercet.kernels.matmul import row_products
 from tercet.kernels.norms import squared_lengths
 from tercet.kernels.terms import TINY, Term
 
-_TWIN_CHUNK_NUMBERS = 1 << 24
+_TWIN_CHUNK_NUMBERS = 1 << 25
 
 
 def pair_sums(term: Term, queries: Tensor, candidates: Tensor, index: Tensor | None) -> Tensor:
@@ -25,6 +26,8 @@ def pair_sums(term: Term, queries: Tensor, candidates: Tensor, index: Tensor | N
         return row_products(queries, candidates)
     if index is None and term is Term.SQUARED:
         return _expanded_squares(queries, candidates)
+    if index is None and triton_applies(queries):
+        return _AllPairsOnGpu.of(int(term), queries, candidates)
     # A lone query is a prediction, which is not worth loading Numba for.
     if not loop_applies(queries) or len(queries) == 1:
         return pair_sums_twin(term, queries, candidates, index)
@@ -117,3 +120,19 @@ class _AllPairs(Differentiable):
         slopes = torch.empty_like(queries), torch.zeros_like(columns)
         loops.tiles.slopes(ctx.term, queries, columns, weights.contiguous(), *slopes)
         return None, *slopes
+
+
+class _AllPairsOnGpu(Differentiable):
+    @staticmethod
+    def forward(ctx: Any, term: int, queries: Tensor, candidates: Tensor) -> Tensor:
+        from tercet.kernels import gpu_tiles
+
+        ctx.slopes = partial(gpu_tiles.slopes, term)
+        ctx.save_for_backward(queries, candidates)
+        return gpu_tiles.sums(term, queries, candidates)
+
+    @staticmethod
+    def backward(ctx: Any, weights: Tensor) -> tuple[None, Tensor, Tensor]:
+        queries, candidates = ctx.saved_tensors
+        of_queries = ctx.slopes(queries, candidates, weights)
+        return None, of_queries, ctx.slopes(candidates, queries, weights.T)

@@ -8,6 +8,8 @@ from torch import Tensor
 from tercet.kernels import loops
 from tercet.kernels.dispatch import Differentiable, loop_applies
 
+_NUMBERS_GATHERED = 1 << 26
+
 
 def complex_product(x: Tensor, y: Tensor) -> Tensor:
     """The elementwise product of rows [B, d] whose real and imaginary parts alternate."""
@@ -22,11 +24,22 @@ def complex_product_twin(x: Tensor, y: Tensor) -> Tensor:
 
 
 def indexed_product(vectors: Tensor, matrices: Tensor, index: Tensor) -> Tensor:
-    """Row i is `vectors[i] @ matrices[index[i]]`. No matrix is copied for each row."""
+    """Row i is `vectors[i] @ matrices[index[i]]`, for vectors [B, d] or [B, K, d]."""
+    if not vectors.is_cpu and 0 < len(index) * matrices.shape[1:].numel() <= _NUMBERS_GATHERED:
+        return gathered_product(vectors, matrices, index)
+    if vectors.ndim == 3:
+        each = index.repeat_interleave(vectors.shape[1])
+        return indexed_product(vectors.flatten(0, 1), matrices, each).unflatten(0, (len(index), -1))
     if loop_applies(vectors) and len(vectors) > 1:
         arrays = vectors.contiguous(), matrices, index.contiguous()
         return _IndexedProduct.of(*arrays)
     return indexed_product_twin(vectors, matrices, index)
+
+
+def gathered_product(vectors: Tensor, matrices: Tensor, index: Tensor) -> Tensor:
+    """With a copy of its matrix for each row, which on a GPU costs less than counting groups."""
+    rows = vectors.reshape(len(index), -1, vectors.shape[-1]) @ matrices[index]
+    return rows.view(*vectors.shape[:-1], -1)
 
 
 def indexed_product_twin(vectors: Tensor, matrices: Tensor, index: Tensor) -> Tensor:

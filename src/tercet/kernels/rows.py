@@ -12,8 +12,13 @@ from tercet.kernels.dispatch import Differentiable, loop_applies
 _WIDEST_SCAN_PER_ID = 64
 
 
-def distinct(ids: Tensor) -> tuple[Tensor, Tensor]:
-    """The distinct ids in increasing order, and each id's place among them."""
+def distinct(ids: Tensor, most: int | None = None) -> tuple[Tensor, Tensor]:
+    """The distinct ids in increasing order, and each id's place among them.
+
+    Given the `most` that there can be, a GPU pads them, and so need not report their number.
+    """
+    if most is not None and not ids.is_cpu:
+        return distinct_padded(ids, most)
     # Without gradients this is a prediction, which is not worth loading Numba for.
     training = torch.is_grad_enabled() and ids.numel() > 0
     if training and loop_applies(ids) and ids.numpy().max() < _WIDEST_SCAN_PER_ID * ids.numel():
@@ -25,6 +30,14 @@ def distinct(ids: Tensor) -> tuple[Tensor, Tensor]:
 def distinct_twin(ids: Tensor) -> tuple[Tensor, Tensor]:
     found, places = torch.unique(ids, return_inverse=True)
     return found, places
+
+
+def distinct_padded(ids: Tensor, most: int) -> tuple[Tensor, Tensor]:
+    """The padding repeats some of the ids, and no place points to it."""
+    ordered, order = ids.flatten().sort()
+    ranks = (ordered.diff(prepend=ordered[:1]) > 0).cumsum(0)
+    found = ordered[:most].clone().scatter_(0, ranks, ordered)
+    return found, torch.empty_like(ranks).scatter_(0, order, ranks).view(ids.shape)
 
 
 def take_rows(matrix: Tensor, index: Tensor) -> Tensor:

@@ -8,20 +8,22 @@ from torch import Tensor
 
 from tercet.kernels import loops
 from tercet.kernels.dispatch import loop_applies
-from tercet.kernels.rows import distinct, distinct_twin
+from tercet.kernels.rows import distinct, distinct_padded
 from tercet.kernels.rules import ADAM_BETAS, EPSILON, Bounds, Rule
 
 
 def new_state(rule: Rule, table: Tensor) -> Tensor:
     width = table.shape[1]
     numbers = {Rule.SGD: 0, Rule.ADAGRAD: width, Rule.ROW_ADAGRAD: 1, Rule.ADAM: 2 * width}
+    if not table.is_cpu:
+        return table.new_zeros(len(table), numbers[rule])
     # NumPy's zeros come in huge pages, which suit rows that are read at random.
     return torch.from_numpy(np.zeros((len(table), numbers[rule]), np.float32)).to(table)
 
 
 def update_rows(
     rule: Rule,
-    rate: float,
+    rate: float | Tensor,
     table: Tensor,
     state: Tensor,
     bounds: Sequence[Bounds],
@@ -36,7 +38,7 @@ def update_rows(
     correction is the caller's to put in `rate`.
     """
     if not loop_applies(table):
-        update_rows_twin(rule, rate, table, state, bounds, ids, gradients)
+        update_rows_twin(rule, rate, table, state, bounds, ids, gradients, is_every_row)
         return
     first, *others = gradients
     more = torch.cat(others) if len(others) > 1 else gradients[-1]
@@ -47,17 +49,22 @@ def update_rows(
 
 def update_rows_twin(
     rule: Rule,
-    rate: float,
+    rate: float | Tensor,
     table: Tensor,
     state: Tensor,
     bounds: Sequence[Bounds],
     ids: Tensor,
     gradients: Sequence[Tensor],
+    is_every_row: bool = False,
 ) -> None:
-    touched, places = distinct_twin(ids)
+    """A repeated id is moved as often as it comes, each time to the same values."""
+    touched, step = slice(None) if is_every_row else ids, torch.cat(list(gradients))
+    if not is_every_row:
+        found, places = distinct_padded(ids, len(table))
+        sums = step.new_zeros(len(found), step.shape[1])
+        # Unlike index_add_, this sums in a fixed order on a GPU.
+        step = sums.index_put_((places,), step, accumulate=True)[places]
     rows, memory = table[touched], state[touched]
-    # Unlike index_add_, this sums in a fixed order on a GPU.
-    step = torch.zeros_like(rows).index_put_((places,), torch.cat(list(gradients)), accumulate=True)
     if rule is Rule.ADAM:
         means, mean_squares = memory.chunk(2, 1)
         means.lerp_(step, 1 - ADAM_BETAS[0])

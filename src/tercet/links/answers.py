@@ -1,7 +1,5 @@
 """The known answers to every query."""
 
-import numpy as np
-import torch
 from torch import Tensor
 
 from tercet.kernels.known import mark_known
@@ -14,8 +12,11 @@ class KnownAnswers:
     def __init__(self, facts: Tensor, entities: int) -> None:
         self.entities = entities
         queries, answers = ask_both_sides(facts)
-        keys = np.sort((self.bases(queries) + answers).numpy(force=True))
-        self.keys = torch.from_numpy(keys[np.diff(keys, prepend=-1) > 0]).to(facts.device)
+        keys = self.bases(queries).add_(answers)
+        if keys.is_cpu:
+            # NumPy sorts in place, and several times as fast.
+            keys.numpy().sort()
+        self.keys: Tensor = keys.unique_consecutive() if keys.is_cpu else keys.unique()
 
     def bases(self, queries: Queries) -> Tensor:
         """A number for each query, to which an answer is added to give its key."""

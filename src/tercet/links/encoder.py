@@ -71,7 +71,7 @@ class GraphEncoder(EntityEncoder):
                 (queries, answers),
                 (Queries(answers, queries.relations ^ 1), queries.anchors),
             ):
-                weights[torch.searchsorted(self._keys, self._keys_of(*edges))] = 0
+                weights.index_fill_(0, torch.searchsorted(self._keys, self._keys_of(*edges)), 0)
         own = self._own[torch.arange(self._shape.entities, device=weights.device)]
         self._vectors = self._encode(own, self._graph.weighted(weights))
 

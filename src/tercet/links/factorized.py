@@ -21,7 +21,7 @@ UNIT_SPHERE = Bounds(1, 1)
 UNIT_BALL = Bounds(0, 1)
 
 # Products run fastest on tiles that stay in cache, and slowest on very wide outputs.
-_TILE_SCORES = 1 << 19
+_TILE_SCORES, _GPU_TILE_SCORES = 1 << 19, 1 << 24
 # BLAS rounds a ragged edge differently, which would break ties between identical entities. So
 # tiles have one width, a multiple of the usual register widths, and the last two overlap.
 _TILE_MULTIPLE = 48
@@ -114,7 +114,11 @@ class Factorized:
         return [self.entities, *self.relations.values()]
 
     def relations_of(self, directed: Tensor, dtype: torch.dtype = torch.float32) -> Relations:
-        ids, index = distinct(directed if self.reciprocal else directed >> 1)
+        values = [table.values for table in self.relations.values()]
+        # In ranking, each matrix projects every entity, so padding would be dear.
+        pads = torch.is_grad_enabled() or all(table.ndim == 2 for table in values)
+        rows = directed if self.reciprocal else directed >> 1
+        ids, index = distinct(rows, len(values[0]) if pads and values else None)
         tables = {name: table[ids].to(dtype) for name, table in self.relations.items()}
         if not self.reciprocal:
             inverse = tables | self.invert(tables)
@@ -126,7 +130,8 @@ class Factorized:
         relations = self.relations_of(queries.relations)
         vectors = self.query(self.entities[queries.anchors], relations)
         count = len(self.entities)
-        tiles = math.ceil(count * max(len(vectors), 64) / _TILE_SCORES)
+        scores = _TILE_SCORES if vectors.is_cpu else _GPU_TILE_SCORES
+        tiles = math.ceil(count * max(len(vectors), 64) / scores)
         width = _TILE_MULTIPLE * math.ceil(count / tiles / _TILE_MULTIPLE)
         table = self.entities.values
         if count < width:

@@ -80,7 +80,9 @@ class Learner:
         paces = {t: pace for t, pace in paces.items() if t.moving is None or t.moving.any()}
         rates = [settings.learning_rate * pace for pace in paces.values()]
         optimiser = RowOptimiser(settings.optimiser, list(paces), rates)
+        is_fixed = objective is None and all(table.moving is None for table in paces)
         course = Course(optimiser, self._stopping, self.links.random)
+        course.is_fixed = is_fixed and self.links.is_fixed
         try:
             epochs, decay = settings.epochs, settings.decay
             fit(

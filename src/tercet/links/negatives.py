@@ -180,10 +180,11 @@ class Sampler:
         share = {"relation": 1, "any": 1 / 3}.get(self._settings.corrupt, 0)
         batches: list[Batch] = []
         if share:
-            chosen = self._uniform(len(targets)) < share
-            if chosen.any():
+            order = self._uniform(len(targets)).argsort()
+            chosen, others = order.tensor_split([round(share * len(targets))])
+            if len(chosen):
                 batches.append(self.corrupt_relations(queries.take(chosen), targets[chosen], count))
-            queries, targets = queries.take(~chosen), targets[~chosen]
+            queries, targets = queries.take(others), targets[others]
         if len(targets):
             negatives = self._integers(self._shape.entities, len(targets), count)
             if self._types:

@@ -13,6 +13,7 @@ from tercet.links.encoder import GraphEncoder
 from tercet.links.extras import NO_EXTRAS, EntityEncoder, Extras
 from tercet.links.factorized import Factorized
 from tercet.links.losses import ranking_loss
+from tercet.links.models import MODELS
 from tercet.links.negatives import Batch, OwnBatch, RelationBatch, Sampler, SharedBatch
 from tercet.links.penalties import UsedVectors, penalty
 from tercet.links.relations import Relations
@@ -51,6 +52,12 @@ class LinkObjective:
                     model.entities, types or None, facts, shape, settings, self.random
                 )
         self._entities = self.encoder or model.entities
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether batches of one shape always run the same kernels. A user's model may not."""
+        is_plain = self.encoder is None or isinstance(self.encoder, TypeEncoder)
+        return is_plain and type(self._model) in MODELS.values()
 
     def batches(self) -> Iterator[list[Batch]]:
         return self._sampler.epoch()
@@ -110,7 +117,7 @@ class LinkObjective:
         return softmax_loss(leading, negatives, batch.skipped, offsets, self._settings.scale)
 
     def _own_loss(self, batch: OwnBatch, used: UsedVectors) -> Tensor:
-        ids, index = distinct(batch.candidates)
+        ids, index = distinct(batch.candidates, self._shape.entities)
         scores = self._compare(used.queries, used.relations, self._entities[ids], index)
         positives, negatives = scores.split([1, index.shape[1] - 1], 1)
         return ranking_loss(self._settings, positives, negatives, batch.skipped)
@@ -118,7 +125,7 @@ class LinkObjective:
     def _score_relations(self, batch: RelationBatch) -> Tensor:
         model = self._model
         count, width = batch.relations.shape
-        facts = torch.arange(count, device=batch.targets.device).repeat_interleave(width)
+        facts = torch.arange(count * width, device=batch.targets.device) // width
         relations = model.relations_of(batch.relations.flatten())
         queries = model.query(take_rows(self._entities[batch.anchors], facts), relations)
         scores = self._compare(queries, relations, self._entities[batch.targets], facts[:, None])

@@ -34,11 +34,13 @@ class Relations:
         return self._expanded[name]
 
     def multiply(self, vectors: Tensor, name: str, *, transposed: bool = False) -> Tensor:
-        """Each query's vector [B, d] times its relation's matrix, with no copy a query."""
+        """Each query's vector [B, d], or vectors [B, K, d], times its relation's matrix."""
         matrices = self.tables[name].mT if transposed else self.tables[name]
         return indexed_product(vectors, matrices, self.index)
 
     @cached_property
     def counts(self) -> Tensor:
         """How many queries use each row of `tables`."""
-        return self.index.bincount(minlength=len(next(iter(self.tables.values()))))
+        counts = self.index.new_zeros(len(next(iter(self.tables.values()))))
+        # bincount would wait for a GPU to report the largest index.
+        return counts.index_add_(0, self.index, torch.ones_like(self.index))

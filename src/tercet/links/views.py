@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from tercet.kernels.norms import squared_lengths
-from tercet.kernels.products import indexed_product
 from tercet.kernels.rows import take_rows
 from tercet.links.comparators import dot
 from tercet.links.relations import Relations
@@ -32,10 +31,8 @@ def matrix_distance(
         seen = candidates @ relations.tables[name]
         lengths = take_rows(squared_lengths(seen)[..., 0], relations.index)
     else:
-        matrix_of_pair = relations.index.repeat_interleave(index.shape[1])
-        own = take_rows(candidates, index.flatten())
-        seen = indexed_product(own, relations.tables[name], matrix_of_pair)
-        lengths = squared_lengths(seen).view(index.shape)
+        own = take_rows(candidates, index.flatten()).unflatten(0, index.shape)
+        lengths = squared_lengths(relations.multiply(own, name))[..., 0]
     return _clipped_distance(queries, products, lengths)
 
 

@@ -15,6 +15,7 @@ from tercet.training.devices import keep_heap_warm
 from tercet.training.halting import halt_if_asked
 from tercet.training.optimiser import RowOptimiser
 from tercet.training.progress import progress_bar
+from tercet.training.replay import Replayed
 from tercet.training.stopping import EarlyStopping
 
 Batch = TypeVar("Batch")
@@ -38,13 +39,17 @@ class History:
 
 @dataclass
 class Course:
-    """All that changes while an objective is fitted. `random` is what the objective draws from."""
+    """All that changes while an objective is fitted. `random` is what the objective draws from.
+
+    If it `is_fixed`, batches of one shape run the same kernels, which a GPU can then replay.
+    """
 
     optimiser: RowOptimiser
     stopping: EarlyStopping | None = None
     random: torch.Generator | None = None
     history: History = field(default_factory=History)
     is_finished: bool = False
+    is_fixed: bool = False
 
     def state(self) -> State:
         notes = {"history": asdict(self.history), "is_finished": self.is_finished}
@@ -122,15 +127,22 @@ def _epochs(
     """Yields between epochs."""
     optimiser, stopping, history = course.optimiser, course.stopping, course.history
     steps, validation = epochs * objective.steps_per_epoch, ""
+
+    def learn(batch: Batch, pace: float | Tensor) -> Tensor:
+        loss = objective.loss(batch)
+        loss.backward()
+        optimiser.move(pace)
+        return loss.detach()
+
+    replays = course.is_fixed and optimiser.tables[0].values.is_cuda
+    step = Replayed(learn, course.random) if replays else learn
     with progress_bar(steps - optimiser.steps, progress) as advance:
         for epoch in range(len(history.losses) + 1, epochs + 1):
             start = time.perf_counter()
             total: Tensor | float = 0.0
             for batch in objective.batches():
-                loss = objective.loss(batch)
-                loss.backward()
-                optimiser.step(1 - optimiser.steps / steps if decay else 1)
-                total = total + loss.detach()
+                pace = optimiser.next_pace(1 - optimiser.steps / steps if decay else 1)
+                total = total + step(batch, pace)
                 advance(f"{unit} {epoch}/{epochs}{validation}")
                 halt_if_asked()
             history.losses.append(float(total) / objective.steps_per_epoch)

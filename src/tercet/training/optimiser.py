@@ -39,12 +39,16 @@ class RowOptimiser:
         self.states = [new_state(self._rule, table.values.flatten(1)) for table in tables]
         self.steps = 0
 
-    def step(self, rate_factor: float = 1.0) -> None:
+    def next_pace(self, rate_factor: float = 1.0) -> float:
+        """Count a step, and give its factor on the rates."""
         self.steps += 1
         rate_factor *= min(self.steps / self._warm_up, 1)
         if self._rule is Rule.ADAM:
             mean_bias, square_bias = (1 - beta**self.steps for beta in ADAM_BETAS)
             rate_factor *= math.sqrt(square_bias) / mean_bias
+        return rate_factor
+
+    def move(self, pace: float | torch.Tensor) -> None:
         taken = [table.take_gradients() for table in self.tables]
         if self._longest is not None:
             _shorten([slopes for lookups in taken for _, slopes in lookups], self._longest)
@@ -53,7 +57,7 @@ class RowOptimiser:
         ):
             if lookups:
                 ids, gradients = zip(*lookups, strict=True)
-                flat, step_rate = table.values.flatten(1), rate * rate_factor
+                flat, step_rate = table.values.flatten(1), rate * pace
                 moved = flat, state, table.bounds, torch.cat(ids), gradients
                 update_rows(self._rule, step_rate, *moved, is_every_row=table.is_dense)
 

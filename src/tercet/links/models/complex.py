@@ -27,8 +27,8 @@ class ComplEx(Factorized):
         return complex_product(anchors, relations["factor"])
 
     def invert(self, tables: Tables) -> Tables:
-        factor = tables["factor"]
-        return {"factor": factor * factor.new_tensor([1, -1] * (factor.shape[1] // 2))}
+        real, imaginary = tables["factor"].unflatten(1, (-1, 2)).unbind(2)
+        return {"factor": torch.stack([real, -imaginary], 2).flatten(1)}
 
     @classmethod
     def defaults(cls, shape: GraphShape) -> Recipe:

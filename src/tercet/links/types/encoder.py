@@ -56,11 +56,15 @@ class TypeEncoder(EntityEncoder):
             values[ids] = self._encode(ids, self._trust[ids])
 
     def _encode(self, ids: Tensor, trust: Tensor) -> Tensor:
-        sets, set_of_row = distinct(self._set_of[ids])
+        sets, set_of_row = distinct(self._set_of[ids], len(self._member_of_set))
         members = self._member_of_set[sets]
-        kinds, places = distinct(self._types.slots[members])
+        kinds, places = distinct(self._types.slots[members], len(self.kinds))
         shares = self._types.shares[members]
-        means = embedding_bag(places, self.kinds[kinds], mode="sum", per_sample_weights=shares)
+        if places.is_cpu:
+            means = embedding_bag(places, self.kinds[kinds], mode="sum", per_sample_weights=shares)
+        else:
+            # On a GPU the bag's backward pass reads a count back.
+            means = (self.kinds[kinds][places] * shares[..., None]).sum(1)
         vectors = take_rows(means, set_of_row).addcmul(self.own[ids], trust[:, None])
         if self._target.bounds == (UNIT_SPHERE,):
             # The usual bound, in fewer passes than the general way.
