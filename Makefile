@@ -5,7 +5,7 @@ DATA ?= ../shared/data
 
 .NOTPARALLEL:
 .PHONY: demo test lint bench bench-links bench-networks networks accuracy default-model real-graphs text
-.PHONY: questions choices dialog language
+.PHONY: questions choices dialog language serving gpu
 
 demo: .venv/.installed
 	$(BIN)/tercet demo
@@ -40,7 +40,7 @@ default-model: .venv/.installed
 text: .venv/.installed
 	$(BIN)/python -m benchmarks.text $(DATA) $(ARGS)
 
-questions choices dialog language: .venv/.installed
+questions choices dialog language serving: .venv/.installed
 	$(BIN)/python -m benchmarks.$@ $(DATA) $(ARGS)
 
 real-graphs: .venv/.installed

@@ -9,6 +9,7 @@ FILMS = [
     for a in ("Red", "Cold", "Last", "Wild", "Lost")
     for b in ("Sun", "Road", "Tide", "Hill")
 ]
+MARKUP = "<script>hacked=1</script><img src=x onerror=hacked=1>"
 CITIES, GENRES = ["Lima", "Oslo", "Rome"], ["comedy", "drama"]
 
 

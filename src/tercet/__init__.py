@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from tercet.api.questions.choosing import ChoiceModel, load_choices, train_choices
     from tercet.api.questions.tuning import DialogModel, load_dialog, train_dialog
     from tercet.api.reading import read, sample_graph
+    from tercet.api.reporting import report
     from tercet.api.splitting import split
     from tercet.api.training import train
     from tercet.api.tuning import Tuning, tune
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
     from tercet.kernels.rules import Bounds
     from tercet.links import comparators
     from tercet.links.factorized import Factorized
+    from tercet.server.running import serve
 
 __all__ = [
     "Alignment",
@@ -94,7 +96,9 @@ __all__ = [
     "nn",
     "pretrain_lm",
     "read",
+    "report",
     "sample_graph",
+    "serve",
     "split",
     "train",
     "train_choices",
@@ -136,7 +140,9 @@ _HOMES = {
     "models": "api.catalogue",
     "pretrain_lm": "api.language.pretraining",
     "read": "api.reading",
+    "report": "api.reporting",
     "sample_graph": "api.reading",
+    "serve": "server.running",
     "split": "api.splitting",
     "train": "api.training",
     "train_choices": "api.questions.choosing",

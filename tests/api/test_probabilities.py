@@ -137,3 +137,14 @@ def test_the_smallest_graphs_can_be_searched_and_have_nothing_to_audit(text, cap
     assert not set(triples(model.discover())) & set(facts(text))
     assert model.audit().empty
     assert f"known of their names: {len(facts(text))}" in caplog.text
+
+
+def test_discover_about_an_entity_finds_its_hidden_facts(family):
+    hidden = [fact for fact in family.hidden if fact[1] in ("married", "grandparent_of")][:12]
+    found = [family.model.discover(entity=tail, top=5) for _, _, tail in hidden]
+    triples = [set(map(tuple, rows.iloc[:, :3].to_numpy())) for rows in found]
+    assert sum(fact in own for fact, own in zip(hidden, triples, strict=True)) >= 9
+    for fact, rows, own in zip(hidden, found, triples, strict=True):
+        assert all(fact[2] in triple and triple not in family.shown for triple in own)
+        scored = family.model.score(rows.iloc[:, :3])
+        assert list(rows["probability"]) == pytest.approx(list(scored["probability"]), abs=1e-4)

@@ -124,3 +124,11 @@ def test_a_valid_file_measures_the_new_facts_and_never_trains(write, tmp_path):
 def test_bad_updates(options, message, team_model):
     with pytest.raises(tercet.TercetError, match=message):
         team_model.update(**options)
+
+
+def test_a_fact_labelled_false_is_retracted(team_model):
+    rows = [(*team_facts()[0], False), ("nobody", "uses", "tool0a", False)]
+    newer = team_model.update(rows)
+    report = newer.training["updates"][-1]
+    assert (report["added"], report["retracted"], "nobody" in newer.entities) == (0, 1, False)
+    assert team_facts()[0][2] in set(newer.predict(*team_facts()[0][:2], top=999)["tail"])

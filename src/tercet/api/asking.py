@@ -8,6 +8,7 @@ import pandas as pd
 
 from tercet.api.explaining import Explainer, Row
 from tercet.api.knowledge import Knowledge
+from tercet.api.notebooks import Explained
 from tercet.data.column import as_label
 from tercet.data.graph import Names, has_known_names
 from tercet.data.queries import GAP, Labels, read_labels
@@ -50,7 +51,7 @@ class Answerer:
             reasons = [
                 row for found, gap in pairs for row in self._reasons(found, _SIDE_OF_GAP[gap])
             ]
-            frame = frame.assign(reasons=pd.Series(reasons, dtype=object))
+            frame = Explained(frame.assign(reasons=pd.Series(reasons, dtype=object)))
         return frame, [len(found.score) for found in answers]
 
     def frame(self, found: Scored, *, explain: bool = False) -> pd.DataFrame:
@@ -58,7 +59,7 @@ class Answerer:
         frame = self.knowledge.names.frame(found.triples, **figures)
         if not explain:
             return frame
-        return frame.assign(reasons=pd.Series(self._reasons(found, None), dtype=object))
+        return Explained(frame.assign(reasons=pd.Series(self._reasons(found, None), dtype=object)))
 
     def _candidates(self, patterns: Ids, asking: Asking, encoding: str) -> Ids | None:
         asks_relation, names = patterns[:, 1] == GAP, self.knowledge.names

@@ -59,11 +59,13 @@ def apply_edit(old: Knowledge, edit: Edit) -> Edited:
         entities = names.entities.described(pc.if_else(is_gone, None, descriptions))
         names = Names(entities, names.relations)
     train, valid, known = (facts.numpy(force=True) for facts in (old.train, old.valid, old.facts))
-    given, given_valid, listed = (
+    valid_part, false_part = (None, None) if graph is None else (graph.valid, graph.false)
+    given, given_valid, denied, listed = (
         train[:0] if part is None else part.ids_under(names)
-        for part in (graph, graph and graph.valid, edit.retracted)
+        for part in (graph, valid_part, false_part, edit.retracted)
     )
     is_listed_known = names.among(listed, known)
+    listed = np.concatenate([listed, denied[names.among(denied, known)]])
     listed = listed[has_known_names(listed)]
 
     def leaves(facts: Ids) -> Marks:

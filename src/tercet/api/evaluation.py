@@ -21,6 +21,7 @@ from tercet.links.rerank import Rerank, TripleReader
 from tercet.links.restriction import Restricted, Restriction
 from tercet.links.scorer import LinkScorer, Side, ask_both_sides
 from tercet.metrics.ranking import MISS, ranking_metrics, relation_categories
+from tercet.pages.rendering import render
 
 logger = logging.getLogger(__name__)
 
@@ -73,6 +74,10 @@ class Evaluation(Figures):
             f"already known): MRR {self.mrr:.3f} (counting {self.baseline_mrr:.3f}), "
             f"Hits@1 {self.hits_at_1:.3f}, Hits@10 {self.hits_at_10:.3f}>"
         )
+
+    def _repr_html_(self) -> str:
+        title = f"Evaluation of {self.facts:,} facts"
+        return render("notebook", title=title, result=self, note=self.protocol)
 
 
 def evaluate_facts(

@@ -16,6 +16,7 @@ from tercet.api.editing import Edit
 from tercet.api.evaluation import EVERYONE, Evaluation, evaluate_facts
 from tercet.api.explaining import Explainer
 from tercet.api.knowledge import Knowledge
+from tercet.api.notebooks import Reasons
 from tercet.api.questions.asker import Asker, Schooling
 from tercet.api.questions.questionable import Questionable
 from tercet.api.rule_text import write_rules
@@ -33,11 +34,13 @@ from tercet.data.side import Pairs
 from tercet.data.vocabulary import Ids, Vocabulary
 from tercet.errors import DataError, SettingError
 from tercet.links.auditing import audit_facts
+from tercet.links.chances.discovery import Focus
 from tercet.links.factorized import Factorized
 from tercet.links.prediction import nearest_entities
 from tercet.links.predictor import Predictor, Scored
 from tercet.links.scorer import Side
 from tercet.metrics.calibration import sigmoid
+from tercet.pages.rendering import render
 from tercet.training.devices import choose_device
 from tercet.training.options import checked_top
 
@@ -91,6 +94,11 @@ class Model(Questionable):
             f"relations, {len(self._knowledge.facts):,} known facts>"
         )
 
+    def _repr_html_(self) -> str:
+        valid = self.training["valid"]
+        note = valid and f"On {valid['facts']:,} validation facts, when it was trained."
+        return render("notebook", title=repr(self)[1:-1], result=valid, note=note)
+
     def predict(
         self,
         head: str | None = None,
@@ -113,19 +121,15 @@ class Model(Questionable):
         to be held-out facts, among questions that had one. `explain` adds each row's `reasons`.
         With a `description`, even an empty one, the head or the tail is the name of a new entity.
         """
-        if sum(part is None for part in (head, relation, tail)) != 1:
-            raise SettingError(
-                "Give exactly two of head, relation and tail; the third is predicted."
-            )
+        _require_one_gap(head, relation, tail)
         asking = Asking(checked_top(top), candidates, type, typed, include_known, explain)
         model = self
         if description is not None:
             mine = self._predictor, self._knowledge
             model = Model(*with_stranger(*mine, head, tail, description), self._description)
             asking = asking._replace(shunned=len(self.entities))
-        elif self._predictor.text:
-            require_known(self.entities, head, tail)
-        return model._answerer.answer(model._ids(head, relation, tail)[None], asking, encoding)[0]
+        patterns = model._pattern(head, relation, tail)[None]
+        return model._answerer.answer(patterns, asking, encoding)[0]
 
     def predict_many(
         self,
@@ -147,7 +151,8 @@ class Model(Questionable):
         asking = Asking(checked_top(top), candidates, type, typed, include_known, explain)
         patterns = read_queries(queries, self._knowledge.names, reader)
         frame, sizes = self._answerer.answer(patterns, asking, reader.dialect.encoding)
-        return frame.assign(query=np.repeat(np.arange(1, len(sizes) + 1), sizes))
+        frame["query"] = np.repeat(np.arange(1, len(sizes) + 1), sizes)
+        return frame
 
     def score(
         self,
@@ -182,7 +187,7 @@ class Model(Questionable):
         if None in (head, relation, tail):
             raise SettingError("Give all three of head, relation and tail.")
         rows = self._explainer.explain(self._ids(head, relation, tail), checked_top(top))
-        return pd.DataFrame(rows, columns=self._explainer.columns)
+        return Reasons(rows, columns=self._explainer.columns)
 
     def rules(self, relation: str | None = None, top: int | None = 20) -> pd.DataFrame:
         """The mined path rules, the most confident first. `top=None` gives all."""
@@ -199,18 +204,23 @@ class Model(Questionable):
         return len(rules)
 
     def discover(
-        self, relation: str | None = None, top: int = 20, *, explain: bool = False
+        self,
+        relation: str | None = None,
+        top: int = 20,
+        *,
+        entity: str | None = None,
+        explain: bool = False,
     ) -> pd.DataFrame:
-        """The likeliest missing facts of the whole graph, or of one relation.
+        """The likeliest missing facts of the whole graph, or of one relation or entity.
 
         `probability` is the share of finds like this one that are true, if the graph lacks no more
         facts than were held out in training.
         """
         if checked_top(top) > _MOST_DISCOVERED:
             raise SettingError(f"top must be at most {_MOST_DISCOVERED:,}, not {top!r}.")
-        found = self._predictor.discover(
-            self._relation(relation), self._knowledge.is_open, int(top)
-        )
+        about = None if entity is None else self.entities.id_of(as_label(entity))
+        focus = Focus(self._relation(relation), about)
+        found = self._predictor.discover(focus, self._knowledge.is_open, int(top))
         return self._answerer.frame(found, explain=explain)
 
     def audit(
@@ -315,9 +325,10 @@ class Model(Questionable):
     ) -> "Model":
         """A new model that knows the facts of `add`, and no longer those of `retract`.
 
-        `freeze` leaves every old vector as it is. With `new_graph`, `add` takes the place of the
-        whole graph, and the relations' vectors, rules and reranker carry over to it. The last of
-        `training["updates"]` reports the changes and their effect on validation.
+        A fact that `add` labels false is retracted too. `freeze` leaves every old vector as it is.
+        With `new_graph`, `add` takes the place of the whole graph, and the relations' vectors,
+        rules and reranker carry over to it. The last of `training["updates"]` reports the changes
+        and their effect on validation.
         """
         gone = (
             [vocabulary.id_of(as_label(one)) for one in ([some] if isinstance(some, str) else some)]
@@ -326,7 +337,9 @@ class Model(Questionable):
             )
         )
         reader = Reader(**reading)
-        added = None if add is None else reader.graph(add, ["valid"], self.relations)
+        added = None
+        if add is not None:
+            added = reader.graph(add, ["valid"], self.relations, needs_true=False)
         retracted = None if retract is None else reader.graph(retract, [], self.relations)
         told = names, descriptions, types, reader.dialect.encoding
         manner = Manner(*told, freeze, new_graph, progress)
@@ -377,8 +390,19 @@ class Model(Questionable):
             [-1 if part is None else names.id_of(as_label(part)) for part, names in pairs]
         )
 
+    def _pattern(self, head: str | None, relation: str | None, tail: str | None) -> Ids:
+        _require_one_gap(head, relation, tail)
+        if self._predictor.text:
+            require_known(self.entities, head, tail)
+        return self._ids(head, relation, tail)
+
     def _relation(self, relation: str | None) -> int | None:
         return None if relation is None else self.relations.id_of(as_label(relation))
+
+
+def _require_one_gap(*parts: str | None) -> None:
+    if parts.count(None) != 1:
+        raise SettingError("Give exactly two of head, relation and tail; the third is predicted.")
 
 
 def load(

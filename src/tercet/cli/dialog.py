@@ -37,9 +37,9 @@ _Tuning = Annotated[Path, Argument(metavar="DIR", help="A folder written by terc
 _UNCHECKED = "No safety rating is trained, so replies are not checked for safety."
 
 
-@option_group(
+chat_options = option_group(
     "options",
-    None,
+    "Chat",
     backbone=(str, "The causal model: a hub name or folder, or the endpoint's name for it."),
     tuning=(Path, "A folder written by tercet dialog train."),
     endpoint=(str, "An OpenAI-compatible address. Messages and facts are sent there."),
@@ -47,6 +47,9 @@ _UNCHECKED = "No safety rating is trained, so replies are not checked for safety
     candidates=(int, "How many drafts to sample: 4."),
     encoding=(str, "The documents' text encoding, if it is not UTF-8."),
 )
+
+
+@chat_options
 def chat(
     folder: ModelFolder,
     research: Annotated[bool, Option("--research", help="Show the draft and queries.")] = False,
@@ -60,7 +63,6 @@ def chat(
     options: Values,
 ) -> None:
     """Talk with a model that checks its facts. Each line is a message; Ctrl-D or /quit ends."""
-    options = {name: value for name, value in options.items() if value != []}
     talk = tercet.load(folder, device=device).chat(
         predict=predict, seed=seed, device=device, **options
     )

@@ -18,6 +18,7 @@ from tercet.cli import (
     nodes,
     questions,
     reasoning,
+    showing,
     training,
     using,
 )
@@ -40,6 +41,8 @@ for command in (
     reasoning.audit,
     reasoning.classify,
     reasoning.rules,
+    showing.serve,
+    showing.report,
     questions.ask,
     dialog.chat,
     language.extract,

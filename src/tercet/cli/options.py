@@ -69,7 +69,7 @@ def option_group(
         @wraps(command)
         def with_options(**given: Any) -> None:
             values = {key: given.pop(key) for key in options}
-            command(**given, **{name: {k: v for k, v in values.items() if v is not None}})
+            command(**given, **{name: {k: v for k, v in values.items() if v not in (None, [])}})
 
         signature = inspect.signature(command)
         parameters = [p for p in signature.parameters.values() if p.name != name]

@@ -1,7 +1,6 @@
 """Printing results for people and for programs."""
 
 import json
-import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -9,24 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
+from tercet.api.results import rows_of
+from tercet.pages.cells import cell_text, heading_of
+
 if TYPE_CHECKING:
     import pandas as pd
 
 Row = Mapping[str, Any]
 
-_HEADINGS = {
-    "mrr": "MRR",
-    "hits_at_1": "Hits@1",
-    "hits_at_3": "Hits@3",
-    "hits_at_10": "Hits@10",
-    "mean_rank": "mean rank",
-    "baseline_mrr": "counting MRR",
-    "f1": "F1",
-    "micro_f1": "micro-F1",
-    "macro_f1": "macro-F1",
-    "auc": "AUC",
-    "calibration_error": "calibration error",
-}
 # Labels come from files, and must not be able to drive the terminal.
 _CONTROL = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
 _WIDEST_PADDING = 120
@@ -63,11 +52,7 @@ def report_written(count: int, things: str, output: Path, as_json: bool) -> None
 
 
 def print_frame(frame: "pd.DataFrame", as_json: bool) -> None:
-    names = [str(name) for name in frame.columns]
-    rows = [
-        {name: _none_for_nan(value) for name, value in zip(names, values, strict=True)}
-        for values in zip(*(frame[name].tolist() for name in names), strict=True)
-    ]
+    rows = rows_of(frame)
     if as_json:
         print_json(rows)
     elif rows:
@@ -80,7 +65,7 @@ def print_table(rows: Sequence[Row]) -> None:
     """Aligned columns, never cut or wrapped, so that a label can be copied whole."""
     columns = []
     for name in _shown_columns(rows[0]):
-        cells = [_HEADINGS.get(name, name), *(_cell(name, row.get(name)) for row in rows)]
+        cells = [heading_of(name), *(harmless(cell_text(name, row.get(name))) for row in rows)]
         width = min(max(map(cell_len, cells)), _WIDEST_PADDING)
         is_number = any(type(row.get(name)) in (int, float) for row in rows)
         gaps = [" " * (width - cell_len(cell)) for cell in cells]
@@ -131,21 +116,3 @@ def print_metrics(evaluation: Row, title: str) -> None:
 
 def counts(by_reason: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {reason}" for reason, count in by_reason.items()) or "none"
-
-
-def _none_for_nan(value: Any) -> Any:
-    return None if isinstance(value, float) and math.isnan(value) else value
-
-
-def _cell(name: str, value: Any) -> str:
-    if name in ("verdict", "label") and isinstance(value, bool):
-        return "true" if value else "false"
-    if value is None or isinstance(value, bool):
-        return "yes" if value else ""
-    if isinstance(value, int):
-        return f"{value:,}"
-    if isinstance(value, float):
-        if name in ("learning_rate", "penalty_weight"):
-            return f"{value:.3g}"
-        return f"{value:,.1f}" if name in ("mean_rank", "seconds") else f"{value:.3f}"
-    return harmless(str(value))

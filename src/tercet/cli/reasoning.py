@@ -68,6 +68,7 @@ def rules(
 def discover(
     folder: ModelFolder,
     relation: OneRelation = None,
+    entity: Annotated[str | None, Option(help="Only facts about this entity.")] = None,
     top: Top = 20,
     explain: Explain = False,
     output: TableFile = None,
@@ -76,7 +77,9 @@ def discover(
 ) -> None:
     """List the facts likeliest to be missing from the whole graph."""
     model = tercet.load(folder, device=device)
-    give_rows(lambda: model.discover(relation, top, explain=explain), output, as_json)
+    give_rows(
+        lambda: model.discover(relation, top, entity=entity, explain=explain), output, as_json
+    )
 
 
 def audit(

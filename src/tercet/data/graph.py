@@ -17,8 +17,9 @@ from tercet.data.rows import Rows, Weights
 from tercet.data.split import choose_held_out
 from tercet.data.vocabulary import Ids, Vocabulary
 from tercet.errors import DataError, suggestion
+from tercet.pages.rendering import render
 
-_REPEATS_KEPT = 5
+_REPEATS_KEPT, _FACTS_SHOWN = 5, 8
 
 
 @dataclass(frozen=True)
@@ -170,6 +171,13 @@ class KnowledgeGraph:
             f"<KnowledgeGraph: {len(self):,} facts, {len(self.entities):,} entities, "
             f"{len(self.relations):,} relations>"
         )
+
+    def _repr_html_(self) -> str:
+        spread = np.linspace(0, len(self) - 1, min(len(self), _FACTS_SHOWN)).astype(int)
+        rows = self.names.frame(self.ids[spread]).to_dict("records")
+        splits = {"validation": self.valid, "test": self.test}
+        note = " ".join(f"With {len(own):,} {name} facts." for name, own in splits.items() if own)
+        return render("notebook", title=repr(self)[1:-1], rows=rows, note=note)
 
     def to_frame(self) -> pd.DataFrame:
         frame = self.names.frame(self.ids)

@@ -62,12 +62,18 @@ class Reader:
         )
 
     def graph(
-        self, source: Source, splits: Sequence[str] = ("valid", "test"), known: Container[str] = ()
+        self,
+        source: Source,
+        splits: Sequence[str] = ("valid", "test"),
+        known: Container[str] = (),
+        *,
+        needs_true: bool = True,
     ) -> KnowledgeGraph:
         """Of a folder, only `train` and the named `splits` are opened. `known` are relations."""
         if isinstance(source, KnowledgeGraph):
             return source
-        graph = self._one_graph(_split_of(source, "train", required=True) or source, known)
+        train = _split_of(source, "train", required=True) or source
+        graph = self._one_graph(train, known, needs_true)
         others: dict[str, Any] = {
             split: self._one_graph(part, graph.relations)
             for split in splits
@@ -93,13 +99,16 @@ class Reader:
             return file_cells(existing_file(source), self.dialect, expected)
         return object_cells(source, fewest)
 
-    def _one_graph(self, source: Source, relations: Container[str] = ()) -> KnowledgeGraph:
+    def _one_graph(
+        self, source: Source, relations: Container[str] = (), needs_true: bool = True
+    ) -> KnowledgeGraph:
         rows = self.rows(source, relations)
         # Arrow would otherwise keep the memory of the text for the whole of training.
         pa.default_memory_pool().release_unused()
         # An RDF document is well formed with no triples, or with literals alone.
         is_rdf = isinstance(source, str | os.PathLike) and kind_of(Path(source)) in RDF
-        if not is_rdf and not (len(rows) and (rows.is_true is None or rows.is_true.any())):
+        lacks_true = needs_true and rows.is_true is not None and not rows.is_true.any()
+        if not is_rdf and (lacks_true or not len(rows)):
             raise DataError(f"{rows.source} holds no {'true ' if len(rows) else ''}facts.")
         graph = KnowledgeGraph.from_rows(rows)
         _warn_of_odd_labels(graph)

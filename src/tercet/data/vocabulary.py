@@ -15,6 +15,7 @@ from tercet.errors import UnknownNameError, suggestion
 Ids = NDArray[np.int64]
 
 _NAMESAKES_SHOWN = 8
+_MOST_COMPARED, _PAIRS_SOUGHT = 500, 16
 
 
 class Vocabulary(Sequence[str]):
@@ -93,14 +94,14 @@ class Vocabulary(Sequence[str]):
         if len(found := self._named(label)):
             return f"{label!r} is a name, and files hold labels, such as {self[int(found[0])]!r}."
         listing = f" It has {', '.join(map(repr, self))}." if len(self) <= 12 else ""
-        known = [*self, *([] if self.names is None else self.names.drop_null().to_pylist())]
-        return f"The model has no {self.kind} {label!r}.{suggestion(label, known) or listing}"
+        hint = suggestion(label, self._lookalikes(label)) or listing
+        return f"The model has no {self.kind} {label!r}.{hint}"
 
     def search(self, text: str) -> Ids:
         """Those whose label or name holds every word of `text`, the shortest first."""
         words = _plain(pa.array(text.split(), pa.string())).to_pylist()
         lengths = np.full(len(self), np.inf)
-        for texts in map(_plain, (self.labels, self.shown)):
+        for texts in self._searched:
             is_found = np.ones(len(self), bool)
             for word in words:
                 is_found &= np.asarray(pc.match_substring(texts, word))
@@ -153,6 +154,22 @@ class Vocabulary(Sequence[str]):
     @property
     def _texts(self) -> tuple[pa.Array | None, pa.Array | None]:
         return self.names, self.descriptions
+
+    @cached_property
+    def _searched(self) -> list[pa.Array]:
+        return [_plain(self.labels), *([] if self.names is None else [_plain(self.shown)])]
+
+    def _lookalikes(self, text: str) -> list[str]:
+        """The labels and names that share the most pairs of letters with it, for their length."""
+        plain = _plain(pa.array([text[:100]], pa.string()))[0].as_py()
+        pairs = [plain[start : start + 2] for start in range(len(plain) - 1)]
+        found = []
+        for texts, searched in zip((self.labels, self.shown), self._searched, strict=False):
+            likeness = np.abs(np.asarray(pc.utf8_length(searched)) - len(text)) / -100
+            for pair in pairs[:: len(pairs) // _PAIRS_SOUGHT + 1]:
+                likeness += np.asarray(pc.match_substring(searched, pair))
+            found += texts.take(np.argsort(-likeness, kind="stable")[:_MOST_COMPARED]).to_pylist()
+        return list(dict.fromkeys(found))
 
     def _named(self, text: str) -> Ids:
         if self.names is None:

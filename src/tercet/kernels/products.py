@@ -29,7 +29,7 @@ def indexed_product(vectors: Tensor, matrices: Tensor, index: Tensor) -> Tensor:
         return gathered_product(vectors, matrices, index)
     if vectors.ndim == 3:
         each = index.repeat_interleave(vectors.shape[1])
-        return indexed_product(vectors.flatten(0, 1), matrices, each).unflatten(0, (len(index), -1))
+        return indexed_product(vectors.flatten(0, 1), matrices, each).view(*vectors.shape[:2], -1)
     if loop_applies(vectors) and len(vectors) > 1:
         arrays = vectors.contiguous(), matrices, index.contiguous()
         return _IndexedProduct.of(*arrays)

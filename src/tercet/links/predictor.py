@@ -13,7 +13,7 @@ from tercet.kernels.adjacency import Array
 from tercet.links.chances.assessor import Answers, Assessor
 from tercet.links.chances.calibration import Calibration, calibrate
 from tercet.links.chances.classifier import Classifier, classifier_from_held_out
-from tercet.links.chances.discovery import propose
+from tercet.links.chances.discovery import Focus, propose
 from tercet.links.evidence.index import PathIndex
 from tercet.links.methods.job import Fitted
 from tercet.links.prediction import score_facts
@@ -25,7 +25,7 @@ from tercet.links.text.model import TextModel
 _ROUNDING = 1e-4
 _RELATIONS_A_ROUND = 8
 # The queries that `discover` asks, and the triples that it then scores from both ends.
-_DISCOVERY_SIZES = (10_000, 2_000)
+_DISCOVERY_SIZES, _SIZES_FOR_AN_ENTITY = (10_000, 2_000), (16, 40)
 
 
 class Scored(NamedTuple):
@@ -126,12 +126,12 @@ class Predictor:
             found = Scored(*map(np.concatenate, zip(found, more, strict=True))).best(top)
         return found
 
-    def discover(
-        self, relation: int | None, is_wanted: Callable[[Array], Array], top: int
-    ) -> Scored:
+    def discover(self, focus: Focus, is_wanted: Callable[[Array], Array], top: int) -> Scored:
         """The likeliest triples that are not in the graph, among those that `is_wanted` marks."""
         queries, count = map(self.assessor.affordable, _DISCOVERY_SIZES)
-        triples = propose(self.assessor, relation, max(queries, top), max(count, 3 * top))
+        if focus.entity is not None:
+            queries, count = _SIZES_FOR_AN_ENTITY
+        triples = propose(self.assessor, focus, max(queries, top), max(count, 3 * top))
         found = self.score(triples[torch.from_numpy(is_wanted(triples.numpy(force=True)))], None)
         return found.take(np.argsort(-found.probability, kind="stable")[:top])
 

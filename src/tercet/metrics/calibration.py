@@ -47,7 +47,14 @@ def fit_logistic(
     return np.asarray(found.x / units)
 
 
-def calibration_error(probabilities: NDArray[Any], outcomes: NDArray[Any]) -> float:
-    """The mean gap between probability and frequency, over ten bins of equal width."""
+def reliability(probabilities: NDArray[Any], outcomes: NDArray[Any]) -> list[list[float]]:
+    """The count, mean probability and frequency in each of ten equal bins that is not empty."""
     bins = np.minimum(probabilities * _BINS, _BINS - 1).astype(int)
-    return float(np.abs(np.bincount(bins, probabilities - outcomes)).sum() / len(outcomes))
+    sums = (np.bincount(bins, values).tolist() for values in (None, probabilities, outcomes))
+    return [[n, stated / n, true / n] for n, stated, true in zip(*sums, strict=True) if n]
+
+
+def calibration_error(probabilities: NDArray[Any], outcomes: NDArray[Any]) -> float:
+    """The mean gap between probability and frequency, over those bins."""
+    rows = reliability(probabilities, outcomes)
+    return sum(count * abs(stated - true) for count, stated, true in rows) / len(outcomes)

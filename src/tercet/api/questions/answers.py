@@ -8,6 +8,7 @@ from tercet.answering.wording import as_prediction, as_unknown, labelled, senten
 from tercet.api.results import Figures
 from tercet.data.graph import Names
 from tercet.language.verbaliser import listing
+from tercet.pages.rendering import render
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -27,6 +28,12 @@ class Answer(Figures):
 
     def __repr__(self) -> str:
         return f"<Answer: {self.text}>"
+
+    def _repr_html_(self) -> str:
+        rows = [
+            {"answer": e["answer"], "evidence": " ".join(e["sentences"])} for e in self.evidence
+        ]
+        return render("notebook", title=self.text, rows=rows)
 
 
 def as_answer(

@@ -1,5 +1,6 @@
 """A conversation with a graph."""
 
+import copy
 import os
 import re
 import time
@@ -89,6 +90,13 @@ class Chat:
         asker, self.history = self._asker, list[str]()
         guess = asker.guess if self._predicts else None
         self._graph = GraphTool(asker.questioner, asker.knowledge.names, guess)
+
+    def another(self) -> "Chat":
+        """A new conversation that shares this one's language model and tools."""
+        chat = copy.copy(self)
+        chat._own = list(self._own)
+        chat.reset()
+        return chat
 
     def add_tool(self, name: str, function: Callable[[str], Any]) -> None:
         """It is called with each query, and gives a sentence, or None if it has nothing to say."""

@@ -41,7 +41,7 @@ def routine(function: Callable[..., Any]) -> Any:
 
 def serial_loop(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a one-thread loop. Callers pass tensors where it takes arrays."""
-    compiled = compiled_elsewhere(numba.njit(cache=True, **_OPTIONS)(function))
+    compiled = compiled_elsewhere(numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
     @functools.wraps(function)
     def launch(*arguments: Any) -> Any:
@@ -52,7 +52,7 @@ def serial_loop(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def parallel_loop(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a prange loop. Its first parameter gets the thread count; callers leave it out."""
-    jit = numba.njit(cache=True, parallel=dict(_PRANGE_ONLY), **_OPTIONS)
+    jit = numba.njit(cache=True, nogil=True, parallel=dict(_PRANGE_ONLY), **_OPTIONS)
     compiled = compiled_elsewhere(jit(function))
 
     @functools.wraps(function)

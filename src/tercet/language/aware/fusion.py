@@ -35,8 +35,8 @@ class Fusion(Injection):
 
         def fuse(layer: nn.Module, states: Tensor) -> Tensor:
             nonlocal stream
-            fused: Tensor
-            fused, stream = layer(states, stream, mentions)
+            results: tuple[Tensor, Tensor] = layer(states, stream, mentions)
+            fused, stream = results
             return fused
 
         blocks = {

@@ -11,9 +11,9 @@ from torch import Tensor
 from tercet.kernels.adjacency import Array
 from tercet.links.answers import KnownAnswers
 from tercet.links.chances.assessor import Assessment, Assessor
-from tercet.links.chances.discovery import propose
+from tercet.links.chances.discovery import Focus, propose
 from tercet.links.scorer import Side, ask, ask_both_sides, query_blocks
-from tercet.metrics.calibration import calibration_error, fit_logistic, sigmoid
+from tercet.metrics.calibration import calibration_error, fit_logistic, reliability, sigmoid
 
 _TOP = 10
 _QUERIES = 2400
@@ -39,13 +39,15 @@ class Fold(NamedTuple):
 class Calibration:
     """Logistic weights for an answer to a query that lacks one, and for a triple met unasked.
 
-    `error` is the calibration error of the first on `suggestions` that did not fit it.
+    `error` is the calibration error of the first on `suggestions` that did not fit it, and
+    `bins` is their reliability table.
     """
 
     asked: Sequence[float] = _ASKED_PRIOR
     unasked: Sequence[float] = _UNASKED_PRIOR
     suggestions: int = 0
     error: float | None = None
+    bins: Sequence[Sequence[float]] = ()
 
     def of_answers(self, answers: Assessment) -> Array:
         return np.where(answers.is_known, 1.0, sigmoid(_asked_inputs(answers) @ self.asked))
@@ -87,10 +89,10 @@ def calibrate(whole: Assessor, folds: Sequence[Fold], seed: int) -> Calibration:
     def fit(rows: Array) -> Array:
         return fit_logistic(inputs[rows], outcomes[rows], np.array(_ASKED_PRIOR), _PULL, rising=2)
 
-    crossed = np.where(halves, inputs @ fit(~halves), inputs @ fit(halves))
-    error = calibration_error(sigmoid(crossed), outcomes)
+    crossed = sigmoid(np.where(halves, inputs @ fit(~halves), inputs @ fit(halves)))
+    figures = len(outcomes), calibration_error(crossed, outcomes), reliability(crossed, outcomes)
     unasked = _fit_unasked(whole, folds, seed)
-    return Calibration(fit(halves | ~halves).tolist(), unasked.tolist(), len(outcomes), error)
+    return Calibration(fit(halves | ~halves).tolist(), unasked.tolist(), *figures)
 
 
 def _suggestions(
@@ -119,7 +121,7 @@ def _fit_unasked(whole: Assessor, folds: Sequence[Fold], seed: int) -> Array:
     share of the other triples that are true is k * p / (1 - p).
     """
     count = whole.affordable(_PROPOSALS)
-    triples = propose(whole, None, count, count, seed)
+    triples = propose(whole, Focus(), count, count, seed)
     queries, tails = ask(triples, Side.TAIL)
     owners = torch.arange(len(triples), device=triples.device) % len(folds)
     is_true = torch.zeros_like(owners, dtype=torch.bool)
