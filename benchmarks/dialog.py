@@ -158,7 +158,7 @@ def tuned_chat(shelf: Shelf) -> None:
         "MetaQA as chat, every skill tuned",
         metaqa_models(shelf)[1],
         with_research(shelf),
-        40,
+        20,
     )
 
 

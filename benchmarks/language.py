@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
+from sklearn.metrics import average_precision_score
 
 import tercet
 from benchmarks.commands import run_tercet
@@ -191,11 +192,17 @@ def extraction(shelf: Shelf, split: str = "test") -> None:
     named = {fact for fact in wanted if fact[::2] in together}
     print(f"\n{len(held)} descriptions in {run.seconds:.0f} s")
     print(f"{len(wanted)} hidden facts, of which {len(named)} have both ends in a sentence")
+    found = found[found["head"].isin(held)]
+    is_right = [tuple(row) in wanted for row in found[["head", "relation", "tail"]].to_numpy()]
+    for column in ("text_score", "graph_score", "score"):
+        print(
+            f"Average precision by {column}: {average_precision_score(is_right, found[column]):.3f}"
+        )
     print_heading(
         "Extraction", ("Score", "From", "Facts", "Precision", "Recall of named", "Recall of all")
     )
-    for column, least in (("text_score", 0.5), ("score", 0.5), ("score", 0.9)):
-        rows = found[(found[column] >= least) & found["head"].isin(held)]
+    for column, least in (("text_score", 0.5), ("score", 0.5), ("score", 0.8)):
+        rows = found[found[column] >= least]
         own = set(map(tuple, rows[["head", "relation", "tail"]].to_numpy()))
         shares = (len(own & wanted) / len(whole) for whole in (own, named, wanted))
         print_row(column, least, len(own), *(f"{share:.3f}" for share in shares))

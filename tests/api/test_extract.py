@@ -7,7 +7,8 @@ import pytest
 import tercet
 from tests.townsfolk import PEOPLE, TOWNS, TRADES, townsfolk_facts, townsfolk_prose
 
-MISSING = {fact for fact in townsfolk_facts() if fact[0] in PEOPLE[::10] and fact[1] == "lives_in"}
+# Every tenth would be one family, whose name a reader learns to doubt.
+MISSING = {fact for fact in townsfolk_facts() if fact[0] in PEOPLE[::11] and fact[1] == "lives_in"}
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +19,7 @@ def model():
 
 @pytest.fixture(scope="module")
 def reader(model, pieces):
-    lines = [line for n, line in enumerate(townsfolk_prose()) if n % 10]
+    lines = [line for n, line in enumerate(townsfolk_prose()) if n % 11]
     return tercet.learn_reader(model, lines, start=pieces, epochs=8, device="cpu")
 
 
@@ -46,11 +47,11 @@ def test_the_score_joins_both_kinds_of_evidence(model, reader):
     ]
     found = tercet.extract(model, lines, reader=reader, least=0, device="cpu")
     odds = found.filter(like="score").map(lambda chance: chance / (1 - chance))
-    assert np.allclose(odds["score"], odds["text_score"] * odds["graph_score"], rtol=1e-3)
-    assert found["graph_score"].corr(
-        model.classify(found).rows["probability"], method="spearman"
-    ) == pytest.approx(1)
+    assert np.allclose(odds["score"] ** 2, odds["text_score"] * odds["graph_score"], rtol=1e-3)
     assert found["head"][0] == person
+    # A town or a trade lives nowhere, whatever a sentence says.
+    assert len(found) > 1
+    assert found["graph_score"][1:].max() < found["graph_score"][0] / 10
 
 
 def test_a_description_is_about_its_entity(model, reader):

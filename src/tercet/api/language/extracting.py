@@ -1,6 +1,5 @@
 """Relation extraction: new facts from text, weighed with the link model's evidence."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from numbers import Real
 from typing import Any, Unpack
@@ -30,8 +29,6 @@ from tercet.language.aware.sightings import Sighting
 from tercet.language.checkpoint import SENTENCE_MODEL
 from tercet.metrics.calibration import sigmoid
 from tercet.training.checkpoints import Checkpoints
-
-logger = logging.getLogger(__name__)
 
 _FAINTEST, _SUREST = 0.02, 1 - 1e-6
 _SENTENCES_A_ROUND = 2048
@@ -132,7 +129,7 @@ def _weighed(model: Model, found: Found) -> pd.DataFrame:
     by_text = np.array([chance for chance, _ in best]).clip(max=_SUREST)
     by_graph = _graph_odds(model, triples)
     columns = {
-        "score": sigmoid(np.log(by_text / (1 - by_text)) + by_graph),
+        "score": sigmoid((np.log(by_text / (1 - by_text)) + by_graph) / 2),
         "text_score": by_text,
         "graph_score": sigmoid(by_graph),
     }
@@ -141,11 +138,11 @@ def _weighed(model: Model, found: Found) -> pd.DataFrame:
 
 
 def _graph_odds(model: Model, triples: Array) -> Array:
-    """The log of how much likelier the graph's evidence is for a true triple than a false one."""
-    predictor, classifier = model._predictor, model._predictor.classifier
-    if classifier is None:
-        logger.warning("The model held out too few facts to judge by, so the text decides alone.")
-    if classifier is None or not len(triples):
-        return np.zeros(len(triples))
-    odds = classifier.log_odds(predictor.assessor, model._knowledge.placed(triples))
-    return np.asarray(odds - np.log(classifier.true / classifier.false))
+    """The log odds that the graph lacks each triple, against 1 in the root of its entities.
+
+    That is midway between a sure answer and a random one, and says nothing either way.
+    """
+    if not len(triples):
+        return np.zeros(0)
+    tails, heads = model._predictor.assessor.assess_both(model._knowledge.placed(triples))
+    return np.asarray(tails.log_odds + heads.log_odds + np.log(len(model.entities))) / 2
