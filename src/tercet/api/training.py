@@ -4,9 +4,11 @@ import os
 import time
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tercet.api.distributing import crew_for
 from tercet.api.finishing import finished_model
 from tercet.api.model import Model, load
 from tercet.api.preparing import Prepared
@@ -17,11 +19,12 @@ from tercet.errors import Interrupted, SettingError
 from tercet.links.factorized import Factorized
 from tercet.links.methods import METHODS
 from tercet.links.methods.evidence import mix_learned
-from tercet.links.methods.job import Effort, Fitted, Job, embedding_alone
+from tercet.links.methods.job import Crew, Effort, Fitted, Job, embedding_alone
 from tercet.storage.runs import claimed, end_runs, finished_description, start_run
 from tercet.training.checkpoints import Checkpoints
 from tercet.training.devices import choose_device
 from tercet.training.halting import Halted, ctrl_c_noted, halting_when
+from tercet.training.team import own_device
 
 # After Ctrl-C, so few validation facts are ranked that the wait stays short.
 _FACTS_IN_HASTE = 300
@@ -39,6 +42,7 @@ def train(
     settings: str | os.PathLike[str] | None = None,
     output: str | os.PathLike[str] | None = None,
     resume: bool = False,
+    distributed: bool = False,
     device: str = "auto",
     progress: bool | None = None,
     **options: Any,
@@ -52,6 +56,9 @@ def train(
 
     With an `output` folder the run keeps checkpoints there and saves the model, and `resume`
     continues it. Ctrl-C raises `tercet.Interrupted`, whose `model` is usable.
+
+    Under torchrun, `distributed` shards the embeddings over its processes. The call returns in
+    the first of them, and the others exit.
     """
     given = {"model": model, "effort": effort, "names": names, "types": types}
     given["descriptions"] = descriptions
@@ -60,17 +67,21 @@ def train(
         raise SettingError("resume needs the run's folder. Give output too.")
     folder = None if output is None else Path(output).expanduser()
     with ExitStack() as stack:
+        crew = None
+        if distributed:
+            crew = stack.enter_context(crew_for(request, model, place := own_device(place)))
         if folder:
             stack.enter_context(claimed(folder))
         prepared = Prepared.of(data, request, place)
         prepared.check()
+        run = partial(_run_with_crew, crew) if crew else _run
         if folder is None:
-            return _run(prepared, None, None, Checkpoints(), progress)
+            return run(prepared, None, None, Checkpoints(), progress)
         identity = prepared.identity()
         if resume and (finished_description(folder) or {}).get("run") == identity:
             return load(folder, model=model if isinstance(model, type) else None, device=device)
         checkpoints = Checkpoints(start_run(folder, identity, resume=resume))
-        return _run(prepared, folder, identity, checkpoints, progress)
+        return run(prepared, folder, identity, checkpoints, progress)
 
 
 def _run(
@@ -97,13 +108,32 @@ def _run(
                 model.save(folder)
             raise Interrupted(model, folder) from None
         del job
-        model = finished_model(prepared, fitted, start, identity)
-        if folder:
-            model.save(folder)
-            end_runs(folder)
+        model = _saved(finished_model(prepared, fitted, start, identity), folder)
         if was_pressed():
             raise Interrupted(model, folder)
         return model
+
+
+def _run_with_crew(
+    crew: Crew,
+    prepared: Prepared,
+    folder: Path | None,
+    identity: dict[str, Any] | None,
+    checkpoints: Checkpoints,
+    progress: bool | None,
+) -> Model:
+    """At Ctrl-C the launcher ends every process, so only the checkpoints are left."""
+    start, job = time.perf_counter(), replace(prepared.job(progress, checkpoints), crew=crew)
+    return _saved(
+        finished_model(prepared, prepared.request.method.fit(job), start, identity), folder
+    )
+
+
+def _saved(model: Model, folder: Path | None) -> Model:
+    if folder:
+        model.save(folder)
+        end_runs(folder)
+    return model
 
 
 def _salvaged(job: Job, name: str) -> Fitted:

@@ -90,8 +90,11 @@ def train(
     advanced: Values,
 ) -> None:
     """Train a model on your facts. Options left out follow from the model and the graph."""
+    from tercet.training.team import is_launched
+
     files = {"names": names or None, "descriptions": descriptions, "types": types}
     options: Values = choices | reading | language | advanced | files
+    options["distributed"] = is_launched()
     try:
         trained = tercet.train(
             data, output=output, resume=resume, device=device, progress=True, **options

@@ -14,8 +14,10 @@ from tercet.links.comparators import Comparator, dot
 from tercet.links.relations import Relations, Tables
 from tercet.links.scorer import Queries
 from tercet.links.shape import GraphShape
-from tercet.training.devices import placed
+from tercet.training.devices import new_table, placed
+from tercet.training.shards import CommonTable, ShardedTable
 from tercet.training.tables import RowTable
+from tercet.training.team import ALONE, Team
 
 UNIT_SPHERE = Bounds(1, 1)
 UNIT_BALL = Bounds(0, 1)
@@ -25,6 +27,7 @@ _TILE_SCORES, _GPU_TILE_SCORES = 1 << 19, 1 << 24
 # BLAS rounds a ragged edge differently, which would break ties between identical entities. So
 # tiles have one width, a multiple of the usual register widths, and the last two overlap.
 _TILE_MULTIPLE = 48
+_BLOCK_NUMBERS = 1 << 24
 
 
 class Factorized:
@@ -98,17 +101,40 @@ class Factorized:
 
     @classmethod
     def create(
-        cls, shape: GraphShape, dim: int, reciprocal: bool, seed: int, device: torch.device
+        cls,
+        shape: GraphShape,
+        dim: int,
+        reciprocal: bool,
+        seed: int,
+        device: torch.device,
+        team: Team = ALONE,
     ) -> Self:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            entities = cls.new_entities(shape.entities, dim)
+            entities = cls._first_entities(shape.entities, dim, device, team)
             relations = cls.new_relations(shape.relations * (1 + reciprocal), dim)
         model = cls(entities, relations, reciprocal)
-        for table in model.tables():
+        for name, table in model.relations.items():
             bounded = within_bounds(table.values.flatten(1), table.bounds)
             table.values = placed(bounded.reshape(table.values.shape), device)
+            if team.is_joined:
+                model.relations[name] = CommonTable(table.values, table.bounds, team)
+        if team.is_joined:
+            model.entities = ShardedTable(entities, cls.entity_bounds, team, shape.entities)
         return model
+
+    @classmethod
+    def _first_entities(cls, count: int, dim: int, device: torch.device, team: Team) -> Tensor:
+        """The process's own, made in blocks. A user's model may need to make all at once."""
+        size = max(_BLOCK_NUMBERS // dim, 1) if cls.__module__.startswith("tercet.") else count
+        table, filled = new_table(team.shares(count)[team.rank], dim, device), 0
+        for start in range(0, count, size):
+            block = cls.new_entities(min(size, count - start), dim)
+            own = within_bounds(
+                block[(team.rank - start) % team.size :: team.size], cls.entity_bounds
+            )
+            table[filled : filled + len(own)], filled = own, filled + len(own)
+        return table
 
     def tables(self) -> list[RowTable]:
         return [self.entities, *self.relations.values()]
@@ -127,6 +153,7 @@ class Factorized:
         return Relations(tables | self.derive(tables), index)
 
     def score_all(self, queries: Queries) -> Iterator[Tensor]:
+        """Where the entities are sharded, only this process's are scored."""
         relations = self.relations_of(queries.relations)
         vectors = self.query(self.entities[queries.anchors], relations)
         count = len(self.entities)

@@ -10,7 +10,7 @@ from torch import Tensor
 from tercet.links.answers import KnownAnswers
 from tercet.links.extras import NO_EXTRAS, EntityEncoder, Extras
 from tercet.links.objective import LinkObjective
-from tercet.links.ranking import rank_facts
+from tercet.links.ranking import rank_facts, rank_in_shards
 from tercet.links.retrieval import Retriever
 from tercet.links.scorer import affordable
 from tercet.links.shape import GraphShape
@@ -56,7 +56,8 @@ class Learner:
         def validate() -> float:
             if encoder:
                 encoder.write()
-            mrr = float(rank_facts(model, sample, known).reciprocal().mean())
+            rank = rank_in_shards if model.entities.team.is_joined else rank_facts
+            mrr = float(rank(model, sample, known).reciprocal().mean())
             if watch:
                 watch(mrr)
             return mrr

@@ -13,6 +13,7 @@ from tercet.links.extras import NO_EXTRAS, Extras
 from tercet.links.scorer import Queries, ask_both_sides
 from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
+from tercet.training.team import ALONE, Team
 
 
 class Correction(NamedTuple):
@@ -58,25 +59,38 @@ Batch = SharedBatch | OwnBatch | RelationBatch
 
 
 class Sampler:
-    """Draws an epoch's batches from the training facts, and from nothing else."""
+    """Draws an epoch's batches from the training facts, and from nothing else.
+
+    In a `team`, each process takes a share of every batch, and negatives among its own entities.
+    The share is random: dealt by its entities, a query would never meet the other shards.
+    """
 
     def __init__(
-        self, facts: Tensor, shape: GraphShape, settings: Settings, extras: Extras = NO_EXTRAS
+        self,
+        facts: Tensor,
+        shape: GraphShape,
+        settings: Settings,
+        extras: Extras = NO_EXTRAS,
+        team: Team = ALONE,
     ) -> None:
-        self.random = torch.Generator(facts.device).manual_seed(settings.seed)
+        self.random = self._draws = torch.Generator(facts.device).manual_seed(settings.seed)
+        self._team, self._own_entities = team, team.shares(shape.entities)[team.rank]
         self._facts, self._shape, self._settings = facts, shape, settings
         self._types = extras.types
         self._ends = facts[:, ::2].flatten()
         if extras.log_rates is not None:
             # The favoured entities are those that learn, and each must often be a negative.
             self._ends = (extras.log_rates == 0).nonzero()[:, 0]
+        if team.size > 1:
+            self._ends = self._ends[self._ends % team.size == team.rank]
         degrees = self._ends.bincount(minlength=shape.entities)
         count = settings.negatives
         self._frequent, self._typed = count // 2, count // 4 if self._types else 0
         expected = degrees * (self._frequent / len(self._ends))
         if self._types:
             expected += self._typed * self._types.mate_chances(degrees / len(self._ends))
-        self._offsets = -(expected + (count - self._frequent - self._typed) / shape.entities).log()
+        expected += (count - self._frequent - self._typed) / self._own_entities
+        self._offsets = -(expected / team.size).log()
         weights = extras.weights.of(facts) if extras.weights else None
         self._weight_sums = None if weights is None else weights.cumsum(0)
         self._is_by_relation = extras.is_by_relation
@@ -97,6 +111,9 @@ class Sampler:
 
     def epoch(self) -> Iterator[list[Batch]]:
         """Each step's batches: one, or two where some facts have their relation corrupted."""
+        if self._team.is_joined:
+            yield from self._shares()
+            return
         facts = self._facts.index_select(0, self._order())
         if not self._is_by_relation:
             yield from self._steps(facts, self._settings.batch_size)
@@ -106,6 +123,14 @@ class Sampler:
         parts = [part for group, steps in pairs for part in group.tensor_split(steps) if len(part)]
         for number in self._uniform(len(parts)).argsort().tolist():
             yield from self._steps(parts[number], len(parts[number]))
+
+    def _shares(self) -> Iterator[list[Batch]]:
+        """`random` stays alike in all processes, so that a team of any size can take it up."""
+        self._draws = self.random
+        order, seed = self._order(), int(self._integers(2**62, 1))
+        self._draws = torch.Generator(order.device).manual_seed(seed + self._team.rank)
+        for rows in map(self._team.own, order.split(self._settings.batch_size)):
+            yield next(self._steps(self._facts[rows], len(rows))) if len(rows) else []
 
     def _steps(self, facts: Tensor, size: int) -> Iterator[list[Batch]]:
         if self._settings.sampling != "own":
@@ -166,7 +191,7 @@ class Sampler:
         drawn = self._ends[self._integers(len(self._ends), self._frequent + self._typed)]
         if self._types:
             drawn[self._frequent :] = self._types.mates(drawn[self._frequent :], self.random)
-        uniform = self._integers(self._shape.entities, self._settings.negatives - len(drawn))
+        uniform = self._entities(self._settings.negatives - len(drawn))
         return torch.cat([drawn, uniform])
 
     def _mark_drawn(self, entities: Tensor, negatives: Tensor) -> Tensor:
@@ -186,7 +211,7 @@ class Sampler:
                 batches.append(self.corrupt_relations(queries.take(chosen), targets[chosen], count))
             queries, targets = queries.take(others), targets[others]
         if len(targets):
-            negatives = self._integers(self._shape.entities, len(targets), count)
+            negatives = self._entities(len(targets), count)
             if self._types:
                 mates = self._types.mates(targets[:, None].expand_as(negatives), self.random)
                 is_typed = self._integers(2, *negatives.shape).bool()
@@ -202,11 +227,15 @@ class Sampler:
             return self._known.mark(queries, negatives)
         return negatives == targets[:, None]
 
+    def _entities(self, *shape: int) -> Tensor:
+        team, rows = self._team, self._integers(self._own_entities, *shape)
+        return rows if team.size == 1 else rows * team.size + team.rank
+
     def _integers(self, bound: int, *shape: int) -> Tensor:
-        return torch.randint(bound, shape, generator=self.random, device=self._facts.device)
+        return torch.randint(bound, shape, generator=self._draws, device=self._facts.device)
 
     def _uniform(self, count: int) -> Tensor:
-        return torch.rand(count, generator=self.random, device=self._facts.device)
+        return torch.rand(count, generator=self._draws, device=self._facts.device)
 
 
 def head_shares(known: KnownAnswers, relations: int, corrupt: str) -> Tensor:

@@ -21,6 +21,7 @@ from tercet.links.scorer import Queries
 from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
 from tercet.links.types.encoder import TypeEncoder
+from tercet.training.shards import ShardedTable
 
 # Rivals in the relation-prediction loss, where scoring all relations is not one small product.
 _SAMPLED_RELATIONS = 8
@@ -40,7 +41,7 @@ class LinkObjective:
         encoder: EntityEncoder | None = None,
     ) -> None:
         self._model, self._settings, self._shape = model, settings, shape
-        self._sampler = Sampler(facts, shape, settings, extras)
+        self._sampler = Sampler(facts, shape, settings, extras, model.entities.team)
         self._log_rates = extras.log_rates if settings.loss == "softmax" else None
         self.random = self._sampler.random
         self.steps_per_epoch, self.encoder = self._sampler.steps, encoder
@@ -57,6 +58,7 @@ class LinkObjective:
     def is_fixed(self) -> bool:
         """Whether batches of one shape always run the same kernels. A user's model may not."""
         is_plain = self.encoder is None or isinstance(self.encoder, TypeEncoder)
+        is_plain &= not self._model.entities.team.is_joined
         return is_plain and type(self._model) in MODELS.values()
 
     def batches(self) -> Iterator[list[Batch]]:
@@ -65,6 +67,13 @@ class LinkObjective:
     def loss(self, batch: list[Batch]) -> Tensor:
         if self.encoder:
             self.encoder.prepare([_asked(part) for part in batch])
+        if isinstance(table := self._entities, ShardedTable):
+            nothing = table.values.new_empty(0, dtype=torch.long)
+            table.fetch(
+                torch.cat([nothing, *(ids for part in batch for ids in _entities_of(part))])
+            )
+        if not batch:
+            return self._model.entities.values.new_zeros(()).requires_grad_()
         terms = [term for part in batch for term in self._terms(part)]
         return sum(terms[1:], terms[0])
 
@@ -163,3 +172,10 @@ def _asked(batch: Batch) -> tuple[Queries, Tensor]:
     if isinstance(batch, RelationBatch):
         return Queries(batch.anchors, batch.relations[:, 0]), batch.targets
     return batch.queries, batch.candidates[:, 0] if isinstance(batch, OwnBatch) else batch.targets
+
+
+def _entities_of(batch: Batch) -> tuple[Tensor, Tensor]:
+    if isinstance(batch, RelationBatch):
+        return batch.anchors, batch.targets
+    rivals = batch.candidates.flatten() if isinstance(batch, OwnBatch) else batch.negatives
+    return batch.queries.anchors, rivals

@@ -6,7 +6,9 @@ from torch import Tensor
 from tercet.errors import NonFiniteError
 from tercet.kernels.ranks import filtered_ranks
 from tercet.links.answers import KnownAnswers
-from tercet.links.scorer import LinkScorer, Queries, ask_both_sides
+from tercet.links.factorized import Factorized
+from tercet.links.scorer import LinkScorer, Queries, all_scores, ask_both_sides
+from tercet.training.shards import ShardedTable
 
 _BLOCK_SCORES = 1 << 24
 _BLOCK_QUERIES = (16, 1024)
@@ -39,6 +41,28 @@ def rank_facts(scorer: LinkScorer, facts: Tensor, known: KnownAnswers) -> Tensor
         )
     require_finite(ranks)
     return ranks.view(2, len(facts))
+
+
+@torch.no_grad()
+def rank_in_shards(model: Factorized, facts: Tensor, known: KnownAnswers) -> Tensor:
+    """As `rank_facts`, for facts that are `known`. Each process counts the rivals that it owns."""
+    table = model.entities
+    assert isinstance(table, ShardedTable)
+    team, (queries, targets), ranks = table.team, ask_both_sides(facts), []
+    answers = known.keys % known.entities
+    keys = (known.keys - answers + answers // team.size)[answers % team.size == team.rank]
+    size = min(max(_BLOCK_SCORES * team.size // table.rows, _BLOCK_QUERIES[0]), _BLOCK_QUERIES[1])
+    for rows in torch.arange(len(targets), device=facts.device).split(size):
+        some, own, places = queries.take(rows), targets[rows], rows - rows[0]
+        table.fetch(some.anchors)
+        scores = all_scores(model, some)
+        score = scores[places, (own // team.size).clamp(max=len(table) - 1)]
+        score = team.sum(score.where(own % team.size == team.rank, 0))
+        # The target stands in for itself in a last column, in every shard.
+        scores, last = torch.cat([scores, score[:, None]], 1), torch.full_like(own, len(table))
+        ranks.append(filtered_ranks(scores, keys, known.bases(some), places, last) - 1)
+    require_finite(found := team.sum(torch.cat(ranks)) + 1)
+    return found.view(2, len(facts))
 
 
 def rank_relations(scores: Tensor, facts: Tensor, known: KnownAnswers) -> Tensor:

@@ -46,14 +46,19 @@ def require_memory(needed: float, device: torch.device, remedy: str) -> None:
         )
 
 
-def placed(values: Tensor, device: torch.device) -> Tensor:
-    """A contiguous copy for a table whose rows are read at random.
+def new_table(rows: int, width: int, device: torch.device) -> Tensor:
+    """Room for a table whose rows are read at random.
 
     NumPy asks Linux for huge pages and PyTorch does not; they spare most address translations.
     """
     if device.type == "cpu":
-        return torch.from_numpy(values.numpy().copy())
-    return values.to(device).contiguous()
+        return torch.from_numpy(np.empty((rows, width), np.float32))
+    return torch.empty(rows, width, device=device)
+
+
+def placed(values: Tensor, device: torch.device) -> Tensor:
+    """A copy, as a new table."""
+    return new_table(len(values), values.shape[1:].numel(), device).view(values.shape).copy_(values)
 
 
 def keep_heap_warm() -> None:

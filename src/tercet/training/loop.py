@@ -145,6 +145,7 @@ def _epochs(
                 total = total + step(batch, pace)
                 advance(f"{unit} {epoch}/{epochs}{validation}")
                 halt_if_asked()
+            total = optimiser.tables[0].team.sum(torch.as_tensor(total))
             history.losses.append(float(total) / objective.steps_per_epoch)
             history.epoch_seconds.append(time.perf_counter() - start)
             if not math.isfinite(history.losses[-1]):

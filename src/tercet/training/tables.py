@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from tercet.kernels.rules import Bounds
+from tercet.training.team import ALONE
 
 
 class RowTable:
@@ -17,6 +18,7 @@ class RowTable:
     """
 
     is_dense = False
+    team = ALONE
 
     def __init__(self, values: Tensor, bounds: Sequence[Bounds] = ()) -> None:
         self.values = values

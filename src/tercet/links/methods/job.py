@@ -45,7 +45,8 @@ class Job:
 
     `rules` are the user's too, each a directed relation with the steps of a path that implies it.
     `watch` is told each validation MRR. `learned` gains each embedding, with the record of its
-    run, once it is done or halted. `text` is there for the methods that read it.
+    run, once it is done or halted. `text` is there for the methods that read it. A `crew` stands in
+    for `fit_retriever`.
     """
 
     train: Tensor
@@ -60,6 +61,7 @@ class Job:
     watch: Callable[[float], None] | None = None
     learned: list[tuple[Retriever, Record]] = field(default_factory=list)
     text: TextInputs | None = None
+    crew: "Crew | None" = None
 
     @property
     def seed(self) -> int:
@@ -68,6 +70,10 @@ class Job:
     @property
     def device(self) -> torch.device:
         return self.train.device
+
+    @property
+    def may_stop(self) -> bool:
+        return "epochs" not in self.options and len(self.held) >= FEWEST_FACTS_TO_JUDGE
 
     @cached_property
     def known(self) -> KnownAnswers:
@@ -113,7 +119,7 @@ class Job:
         )
         made = encoder(model) if encoder else None
         learner = Learner(Retriever(model, settings), self.train, self.shape, self.extras, made)
-        if stop and "epochs" not in self.options and len(self.held) >= FEWEST_FACTS_TO_JUDGE:
+        if stop and self.may_stop:
             learner.stop_on_mrr(self.held, self.known, None if self.learned else self.watch)
         return learner
 
@@ -133,6 +139,9 @@ class Job:
         return learner.retriever, learner.record
 
 
+Crew = Callable[[Job, type[Factorized], Settings, bool], tuple[Retriever, Record]]
+
+
 class Fitted(NamedTuple):
     """A model, with `folds` that part the held-out facts, and the record of its run.
 
@@ -150,6 +159,8 @@ class Fitted(NamedTuple):
 def fit_retriever(
     job: Job, kind: type[Factorized], settings: Settings, *, stop: bool = True
 ) -> tuple[Retriever, Record]:
+    if job.crew:
+        return job.crew(job, kind, settings, stop and job.may_stop)
     return job.run(job.learner(kind, settings, stop=stop))
 
 
