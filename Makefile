@@ -5,7 +5,7 @@ DATA ?= ../shared/data
 
 .NOTPARALLEL:
 .PHONY: demo test lint bench bench-links bench-networks networks accuracy default-model real-graphs text
-.PHONY: questions choices dialog language serving gpu
+.PHONY: questions choices dialog language serving sharding gpu
 
 demo: .venv/.installed
 	$(BIN)/tercet demo
@@ -40,8 +40,14 @@ default-model: .venv/.installed
 text: .venv/.installed
 	$(BIN)/python -m benchmarks.text $(DATA) $(ARGS)
 
-questions choices dialog language serving: .venv/.installed
+questions choices dialog language serving sharding: .venv/.installed
 	$(BIN)/python -m benchmarks.$@ $(DATA) $(ARGS)
+
+# This needs a CUDA card, and a build of PyTorch for it.
+gpu: .venv/.installed
+	$(BIN)/pytest -q --cuda tests/gpu tests/links/test_model_contract.py
+	$(BIN)/pytest -q tests/distributed -k card
+	$(BIN)/python -m benchmarks.gpu $(DATA)/fb15k-237 $(ARGS)
 
 real-graphs: .venv/.installed
 	$(BIN)/python -m benchmarks.real_graphs $(DATA) $(ARGS)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import tercet
@@ -85,3 +86,9 @@ def test_format_5(name, described, new):
 def test_format_6():
     model = tercet.load(SAVED / "format-6").with_meanings(None)
     assert model.ask("who helmed The Crimson One").answers == ["Ada Moss"]
+
+
+def test_format_7():
+    rows = pd.DataFrame({"text": ["Ada Nash is tall"], "mention": ["Ada Nash"]})
+    found = tercet.load_lm(SAVED / "format-7", device="cpu").predict(rows)
+    assert (found["types"][0], found["probability"][0]) == ("pilot", pytest.approx(0.994, abs=0.01))

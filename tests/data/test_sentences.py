@@ -95,3 +95,15 @@ def test_signs_enclose_their_mentions(places, touching):
     for sign, (start, stop), own in zip("@#", found, spans, strict=True):
         assert signed[start] == signed[stop - 1] == sign
         assert "".join(filter(str.isalpha, signed[start:stop])) == "abcdefgh"[slice(*own)]
+
+
+def test_numbers_and_spaces_as_spreadsheets_save_them(write):
+    offsets = write("text,start,end,types\nAda Moss flies.,0.0,8.0,person\n", "a.csv")
+    spaced = write("text,mention,types\nAda\xa0Moss flies.,Ada Moss,person\n", "b.csv")
+    assert [row.spans for row in read_marked([offsets, spaced], Reader())] == [((0, 8),)] * 2
+
+
+def test_a_template_without_marks_is_not_passed_over(write):
+    path = write("relation,template\nborn_in,X was born in Y.\nspeaks,[X] speaks [Y].\n", "t.csv")
+    with pytest.raises(DataError, match="line 2"):
+        read_templates(path, Reader())

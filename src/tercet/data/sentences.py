@@ -32,6 +32,7 @@ _PAIR_HEADINGS = {
     "label": ("label", "relation", "relevance"),
 }
 _FEWREL = re.compile(r'\s*\{\s*"[^"]*"\s*:\s*\[\s*\{\s*"(tokens|h|t)"')
+_WHOLE_NUMBER = re.compile(r"(\d{1,9})(\.0*)?")
 _INSIDE_A_WORD = re.compile(r"(?<=[A-Za-z])[a-z]")
 
 
@@ -98,7 +99,8 @@ def _row(row: dict[str, str], labelled: bool) -> Marked:
     labels = () if as_list(cell) == [] else tuple(sorted(set(listed_in(cell))))
     if not {"start", "end"} <= row.keys():
         return Marked(text, (_occurrences(text, row["mention"])[0],), labels)
-    start, stop = (int(row[role]) if row[role].isdecimal() else -1 for role in ("start", "end"))
+    numbers = (_WHOLE_NUMBER.fullmatch(row[role]) for role in ("start", "end"))
+    start, stop = (int(number[1]) if number else -1 for number in numbers)
     if not 0 <= start < stop <= len(text) or any(
         _INSIDE_A_WORD.match(text, n) for n in (start, stop)
     ):
@@ -111,7 +113,8 @@ def _row(row: dict[str, str], labelled: bool) -> Marked:
 
 def _occurrences(text: str, mention: str) -> list[Span]:
     """Whole words come first, and among those the ones in the same letter case."""
-    found = re.finditer(re.escape(mention), text, re.IGNORECASE) if mention else ()
+    words = r"\s+".join(map(re.escape, mention.split()))
+    found = re.finditer(words, text, re.IGNORECASE) if words else ()
     spans = [one.span() for one in found]
     if not spans:
         raise ValueError(f"{mention!r} is not in the text. Copy the mention from it.")
@@ -161,15 +164,18 @@ def read_templates(source: Any, reader: Reader) -> dict[str, str]:
     """Rows of a relation and a sentence with [X] for the head and [Y] for the tail."""
     cells = reader.cells(list(source.items()) if isinstance(source, dict) else source)
     templates: dict[str, str] = {}
+    may_be_header = True
     for number in range(len(cells)):
         row = [cell for cell in cells.row(number) if cell]
         marked = [re.sub(r"\[[xy]\]", lambda mark: mark[0].upper(), cell) for cell in row]
-        if found := [cell for cell in marked if "[X]" in cell or "[Y]" in cell]:
-            if found[0].count("[Y]") != 1 or "[X]" not in found[0] or len(row) < 2:
-                raise DataError(
-                    f"{cells.place(number)}: give a relation, and a template with [X] and one [Y]."
-                )
-            templates.setdefault(row[marked[0] == found[0]], found[0])
+        found = next((cell for cell in marked if "[X]" in cell or "[Y]" in cell), "")
+        if found.count("[Y]") == 1 and "[X]" in found and len(row) > 1:
+            templates.setdefault(row[marked[0] == found], found)
+        elif found or (len(row) > 1 and not may_be_header):
+            raise DataError(
+                f"{cells.place(number)}: give a relation, and a template with [X] and one [Y]."
+            )
+        may_be_header &= len(row) < 2
     if not templates:
         raise DataError(f"{cells.source} has no template, such as: [X] was born in [Y].")
     return templates

@@ -55,9 +55,12 @@ class Checkpoint:
         if is_path or Path(path.parts[0]).exists():
             raise SettingError(f"There is no folder {path}. Give --backbone a folder or hub name.")
         with explained(name):
-            if (folder := _downloaded(name)) is None:
-                transformers().AutoTokenizer.from_pretrained(name)
-                transformers().AutoModel.from_pretrained(name)
+            folder = _downloaded(name)
+        if folder is None:
+            library = transformers()  # Its first import would undo the muting.
+            with explained(name):
+                library.AutoTokenizer.from_pretrained(name)
+                library.AutoModel.from_pretrained(name)
                 folder = _downloaded(name)
         assert folder is not None
         return cls(name, folder)
