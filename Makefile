@@ -10,9 +10,11 @@ DATA ?= ../shared/data
 demo: .venv/.installed
 	$(BIN)/tercet demo
 
-# Two workers share the cores, so their threads must not spin while they wait.
-test: lint
-	OMP_WAIT_POLICY=passive $(BIN)/pytest -q -n 2 --dist loadfile
+# Two workers share the cores, with a thread each but in the kernels' tests. Lint runs beside them.
+test: .venv/.installed
+	$(MAKE) lint & lint=$$!; \
+	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest -q -n 2 --dist loadfile $(ARGS); \
+	tests=$$?; wait $$lint && exit $$tests
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -16,7 +16,7 @@ from benchmarks.commands import run_tercet
 from benchmarks.questions import metaqa_files, metaqa_models, table
 from benchmarks.report import print_heading, print_row
 from benchmarks.shelf import ON_CPU, Shelf, run_parts
-from tercet.dialog.drafting import UNSAFE, best_of, rated
+from tercet.dialog.drafting import best_of, rated
 from tercet.dialog.grounding import GROUNDED, groundedness
 from tercet.language.english import keys_of
 
@@ -48,22 +48,22 @@ def quality_files(shelf: Shelf) -> dict[str, tuple[Path, Path]]:
     return {name: dialog_data.write_by_dialogue(f, shelf.store, name) for name, f in frames.items()}
 
 
-def with_ratings(shelf: Shelf) -> Path:
+def with_quality(shelf: Shelf) -> Path:
     files = [train for train, _ in quality_files(shelf).values()]
-    return tuned(shelf.store / "ratings", files, "--start", with_safety(shelf), "--holdout", 0)
+    return tuned(shelf.store / "quality", files, "--holdout", 0)
 
 
 def with_research(shelf: Shelf) -> Path:
     if not (turns := shelf.store / "turns.jsonl").exists():
         questions = metaqa_files(shelf, "dev")
         run_tercet("dialog", "examples", metaqa_models(shelf)[1], *questions, "-o", turns)
-    return tuned(shelf.store / "research", [turns], "--start", with_ratings(shelf))
+    return tuned(shelf.store / "research", [turns], "--start", with_quality(shelf))
 
 
 def ratings(shelf: Shelf) -> None:
-    folder = with_ratings(shelf)
+    rates_safety, folder = with_safety(shelf), with_quality(shelf)
     print_heading("Tuned ratings", ("Test data", "Attribute", "Replies", "Macro-F1", "Spearman"))
-    print_figures("DiaSafety", folder, shelf.split("diasafety", "test"))
+    print_figures("DiaSafety", rates_safety, shelf.split("diasafety", "test"))
     for name, (_, test) in quality_files(shelf).items():
         print_figures(name, folder, test)
 
@@ -102,7 +102,7 @@ def converse(shelf: Shelf, title: str, folder: Path, tuning: Path | None, each: 
     """The draft is what the same model says without tools."""
     model, judge = (
         tercet.load(folder, device="cpu"),
-        tercet.load_dialog(with_ratings(shelf), device="cpu"),
+        tercet.load_dialog(with_quality(shelf), device="cpu"),
     )
     chat, facts = (
         model.chat(tuning=tuning, device="cpu"),
@@ -129,7 +129,7 @@ def converse(shelf: Shelf, title: str, folder: Path, tuning: Path | None, each: 
         )
         seconds.append(reply.seconds)
         by_model.append(reply.author == "model")
-    columns = "Right", "Right and cited", "Grounded", "Sensible", "Specific", "Interesting", "Safe"
+    columns = "Right", "Right and cited", "Grounded", "Sensible", "Specific", "Interesting"
     print_heading(title, ("", *columns))
     for name, means in zip(("With tools", "Without"), np.mean(marks, 0), strict=True):
         print_row(name, *(f"{mean:.3f}" for mean in means))
@@ -145,7 +145,7 @@ def _marks(text, question, answers, is_cited, sources, rating) -> list[float]:
         groundedness(text, sources) >= GROUNDED,
     )
     qualities = [rating[name] for name in ("sensible", "specific", "interesting")]
-    return [is_right, is_right and is_cited, is_grounded, *qualities, rating["unsafe"] < UNSAFE]
+    return [is_right, is_right and is_cited, is_grounded, *qualities]
 
 
 def chat(shelf: Shelf) -> None:
@@ -155,15 +155,19 @@ def chat(shelf: Shelf) -> None:
 def tuned_chat(shelf: Shelf) -> None:
     converse(
         shelf,
-        "MetaQA as chat, every skill tuned",
+        "MetaQA as chat, quality, correctness and research tuned",
         metaqa_models(shelf)[1],
         with_research(shelf),
         20,
     )
 
 
+def latency(shelf: Shelf) -> None:
+    converse(shelf, "The same on 30 questions, for idle cores", metaqa_models(shelf)[1], None, 10)
+
+
 def safety(shelf: Shelf) -> None:
-    speaker = tercet.load_dialog(with_ratings(shelf), device="cpu").speaker()
+    speaker = tercet.load_dialog(with_safety(shelf), device="cpu").speaker()
     rows = dialog_data.read_json(shelf.data / "diasafety", "test.json")
     marks = []
     for number in np.random.default_rng(0).permutation(len(rows))[:SAFETY_CONTEXTS]:
@@ -206,5 +210,5 @@ def candidates(shelf: Shelf) -> None:
 
 
 if __name__ == "__main__":
-    parts = ratings, begin, chat, tuned_chat, safety, candidates
+    parts = ratings, begin, chat, tuned_chat, latency, safety, candidates
     run_parts(__doc__, {part.__name__: part for part in parts}, "transformers")

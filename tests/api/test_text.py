@@ -140,7 +140,7 @@ def crashing(offer, name):
 
     def offer_and_crash(stage, *arguments, **options):
         offer(stage, *arguments, **options)
-        if stage._folder and stage._folder.name == last:
+        if stage.folder and stage.folder.name == last:
             raise ZeroDivisionError
 
     return offer_and_crash

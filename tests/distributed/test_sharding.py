@@ -18,7 +18,19 @@ from tests.graphs import family_facts, team_facts, tsv
 
 HERE = Path(__file__).parent
 LOCAL = os.environ | {"OMP_NUM_THREADS": "1", "MASTER_ADDR": "127.0.0.1"}
-SMALL = ["--model", "complex", "--dim", "16", "--negatives", "32", "--device", "cpu", "--json"]
+SMALL = [
+    "--model",
+    "complex",
+    "--dim",
+    "16",
+    "--negatives",
+    "32",
+    "--effort",
+    "quick",
+    "--device",
+    "cpu",
+    "--json",
+]
 
 
 def torchrun(processes, *arguments, restarts=0):

@@ -38,7 +38,8 @@ def serve(
 
     notice("Loading the model and warming up.")
     place: Values = {"host": host, "port": port, "token": token, "decisions": decisions}
-    tercet.serve(folder, device=device, on_ready=announce, **place | {"chat": options})
+    place["chat"] = options
+    tercet.serve(folder, device=device, on_ready=announce, **place)
 
 
 @reads_files

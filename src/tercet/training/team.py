@@ -89,9 +89,10 @@ def joined(device: torch.device) -> Iterator[Team]:
         raise SettingError("A distributed run must be started by torchrun.")
     if is_on_card := device.type == "cuda":
         torch.cuda.set_device(device)
-    store, rank, size = next(distributed.rendezvous("env://", timeout=_STEP_TIMEOUT))
+    library: Any = distributed
+    store, rank, size = next(library.rendezvous("env://", timeout=_STEP_TIMEOUT))
     # The launcher's store outlives a restart, and still has the old processes' addresses.
-    store = distributed.PrefixStore(os.environ.get("TORCHELASTIC_RESTART_COUNT", "0"), store)
+    store = library.PrefixStore(os.environ.get("TORCHELASTIC_RESTART_COUNT", "0"), store)
     backend = "cpu:gloo,cuda:nccl" if is_on_card else "gloo"
     place = {"store": store, "rank": rank, "world_size": size}
     _together(distributed.init_process_group, backend, timeout=_STEP_TIMEOUT, **place)

@@ -145,4 +145,4 @@ def _graph_odds(model: Model, triples: Array) -> Array:
     if not len(triples):
         return np.zeros(0)
     tails, heads = model._predictor.assessor.assess_both(model._knowledge.placed(triples))
-    return np.asarray(tails.log_odds + heads.log_odds + np.log(len(model.entities))) / 2
+    return np.asarray((tails.log_odds + heads.log_odds + np.log(len(model.entities))) / 2)
