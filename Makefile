@@ -3,9 +3,12 @@ BIN := .venv/bin
 # The folder that holds the benchmark graphs, each as a folder of splits: see docs/benchmarks.md.
 DATA ?= ../shared/data
 
+# Nothing is compiled at install. With this set, every process would compile PyTorch anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .NOTPARALLEL:
 .PHONY: demo test lint bench bench-links bench-networks networks accuracy default-model real-graphs text
-.PHONY: questions choices dialog language serving sharding gpu
+.PHONY: questions choices dialog language serving scale sharding gpu
 
 demo: .venv/.installed
 	$(BIN)/tercet demo
@@ -42,7 +45,7 @@ default-model: .venv/.installed
 text: .venv/.installed
 	$(BIN)/python -m benchmarks.text $(DATA) $(ARGS)
 
-questions choices dialog language serving sharding: .venv/.installed
+questions choices dialog language serving scale sharding: .venv/.installed
 	$(BIN)/python -m benchmarks.$@ $(DATA) $(ARGS)
 
 # This needs a CUDA card, and a build of PyTorch for it.

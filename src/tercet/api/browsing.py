@@ -60,7 +60,7 @@ class Browser:
 
     def entity(self, name: str, top: int) -> Row:
         """With the first `top` facts by each of its relations, those that it heads first."""
-        number, graph = self._entities.id_of(name), self._index.arrays
+        number, graph = self._entities.id_of(name), self._index.runs
         directed = graph.relation[graph.first_run[number] : graph.first_run[number + 1]]
         directed = directed[np.argsort(directed & 1, kind="stable")[:_MOST_GROUPS]]
         types, descriptions = self._knowledge.types, self._entities.descriptions
@@ -130,7 +130,7 @@ class Browser:
 
     def _group(self, entity: int, directed: int, start: int, top: int) -> Row:
         (first,), (count,) = self._index.edges_by(np.array([entity * self._index.width + directed]))
-        ends = self._index.arrays.end[first : first + count]
+        ends = self._index.runs.end[first : first + count]
         ends = ends[np.argsort(-self._index.degrees[ends], kind="stable")[start : start + top]]
         return {
             "relation": self._relations[directed >> 1],

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -14,7 +15,7 @@ from tercet.api.knowledge import Knowledge
 from tercet.api.results import Figures
 from tercet.data.graph import has_known_names
 from tercet.data.vocabulary import Ids
-from tercet.links.answers import KnownAnswers
+from tercet.links.answers import KnownAnswers, facts_near
 from tercet.links.baseline import CountingBaseline
 from tercet.links.ranking import rank_facts, rank_relations
 from tercet.links.rerank import Rerank, TripleReader
@@ -102,7 +103,8 @@ def evaluate_facts(
         logger.warning("Every fact has a name that the model lacks. Are the columns in order?")
 
     start = time.perf_counter()
-    known = knowledge.answers(seen)
+    near = facts_near(seen, entities, knowledge.train, knowledge.valid)
+    known = KnownAnswers(torch.cat([near, seen]), entities)
     filter_seconds = time.perf_counter() - start
     protocol, reading = (
         _PROTOCOL.format(among),
@@ -112,7 +114,7 @@ def evaluate_facts(
         protocol += _RERANKED.format(reading["reranked"], reading["retriever_recall"])
 
     # The baseline goes first, so that loading the ranking loop is not counted against the model.
-    baseline: LinkScorer = CountingBaseline(knowledge.train, entities)
+    baseline: LinkScorer = (counting := CountingBaseline(knowledge.train, knowledge.shape))
     if only:
         scorer, baseline = Restricted(scorer, only), Restricted(baseline, only)
     baseline_ranks[:, is_seen] = rank_facts(baseline, seen, known).numpy(force=True)
@@ -136,13 +138,15 @@ def evaluate_facts(
 
     both = slice(None)
     # The last entries stand for relations that the model lacks, whose id is -1.
-    categories = np.append(_categories(knowledge), "unseen")
+    categories = np.append(
+        relation_categories(*counting.answers_per_query().numpy(force=True).T), "unseen"
+    )
     relations = [*names.relations, None]
     shown = None if names.relations.names is None else [*names.relations.shown.to_pylist(), None]
     return Evaluation(
         **row(both, both),
         unseen=int((~is_seen).sum()),
-        overlap=len(seen) - (len(known.keys) // 2 - len(knowledge.facts)),
+        overlap=len(seen) - (len(known.keys) // 2 - len(near)),
         dropped=dict(dropped),
         baseline=ranking_metrics(baseline_ranks, entities),
         without_unseen=ranking_metrics(ranks[:, is_seen], entities) if len(seen) else None,
@@ -181,12 +185,6 @@ def _of_reading(
     if (size := scorer.retrieval.size) < knowledge.shape.entities:
         found |= {"reranked": size, "retriever_recall": scorer.retrieval.listed(seen) / (2 * facts)}
     return found
-
-
-def _categories(knowledge: Knowledge) -> NDArray[np.str_]:
-    shape = knowledge.shape
-    answers = KnownAnswers(knowledge.train, shape.entities).answers_per_query(shape.relations)
-    return relation_categories(*answers.numpy(force=True).T)
 
 
 def _groups(values: NDArray[Any]) -> Iterator[tuple[Any, NDArray[np.intp]]]:

@@ -29,7 +29,8 @@ def with_newcomers(prepared: Prepared, fitted: Fitted) -> Fitted:
     admission = Admission(fitted.text, knowledge.texts, knowledge.index(knowledge.train))
     whole, ranks = admission.assessor(fitted.assessor), None
     if fitted.ranks is not None:
-        used, known = prepared.used, knowledge.answers()
+        used = prepared.used
+        known = knowledge.answers(knowledge.placed(used))
         judges = np.zeros(len(used), int)
         for number, fold in enumerate(fitted.folds):
             judges[knowledge.names.among(used, fold.facts.numpy(force=True))] = number

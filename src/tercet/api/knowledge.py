@@ -45,7 +45,12 @@ class Knowledge:
 
     @cached_property
     def facts(self) -> Tensor:
-        return torch.cat([self.train, self.valid])
+        """Two slices of one tensor are not copied."""
+        train, valid = self.train, self.valid
+        is_shared = train.untyped_storage().data_ptr() == valid.untyped_storage().data_ptr()
+        if is_shared and valid.storage_offset() == train.storage_offset() + train.numel():
+            return train.as_strided((len(train) + len(valid), 3), (3, 1))
+        return torch.cat([train, valid])
 
     @property
     def evidence(self) -> Tensor:
@@ -85,8 +90,8 @@ class Knowledge:
         """Of the evidence, or of other facts."""
         return PathIndex(self.evidence if facts is None else facts, self.shape, self.type_index)
 
-    def answers(self, *more: Tensor) -> KnownAnswers:
-        return KnownAnswers(torch.cat([self.train, self.valid, *more]), self.shape.entities)
+    def answers(self, asked: Tensor) -> KnownAnswers:
+        return KnownAnswers.for_ranking(asked, self.shape.entities, self.train, self.valid)
 
     def is_open(self, triples: Ids) -> Marks:
         """Which triples are not withheld, and have no name that has been retracted."""

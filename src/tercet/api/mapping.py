@@ -54,7 +54,7 @@ def _groups(knowledge: Knowledge, index: PathIndex, ids: Array) -> "pd.Categoric
     if knowledge.types:
         (members, kinds), names = knowledge.types.pairs.T, knowledge.types.types.shown.to_pylist()
     else:
-        members, kinds = index.run_starts, index.arrays.relation
+        members, kinds = index.run_starts, index.runs.relation
         relations = knowledge.names.relations.shown.to_pylist()
         names = [f"{end} of {name}" for name in relations for end in ("head", "tail")]
     # Being a tail says more: a genre is only ever one, and nearly anything has a country.

@@ -1,6 +1,7 @@
 """A user's data made ready for a method."""
 
 import hashlib
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -31,6 +32,8 @@ from tercet.links.methods.job import Job
 from tercet.links.scorer import affordable
 from tercet.training.checkpoints import Checkpoints
 from tercet.training.devices import require_memory
+
+logger = logging.getLogger(__name__)
 
 _MOST_HELD_OUT = 12_000
 
@@ -72,16 +75,22 @@ class Prepared:
         parts = part_facts(
             graph, names, request.holdout, most, request.seed, for_reranker=has_paths
         )
-        ids = parts.train, parts.valid[has_known_names(parts.valid)]
-        train, valid = (torch.from_numpy(facts).to(device) for facts in ids)
+        ids = np.concatenate([parts.train, parts.valid[has_known_names(parts.valid)]])
+        parts = parts._replace(train=ids[: len(parts.train)])
+        train, valid = torch.from_numpy(ids).to(device).tensor_split([len(parts.train)])
         knowledge = Knowledge(names, train, valid, graph.valid is None, types=types)
         if graph.weights is not None:
-            weights = weights_of(np.concatenate(ids), names, graph, graph.valid)
+            weights = weights_of(ids, names, graph, graph.valid)
             if weights is None or not weights[: len(train)].any():
                 raise DataError("Every weight is zero. Pass --weight none to leave them out.")
             knowledge = replace(knowledge, weights=torch.from_numpy(weights).to(device))
+        # The same facts in another order, so that one copy of them serves for all.
+        graph = replace(graph, ids=ids[: len(graph)], weights=None)
         whole = cls(request, graph, parts, knowledge, np.ones(len(parts.valid), bool), rules, text)
-        return whole.using(lessons) if has_paths or limit else whole
+        if (is_vast := lessons < plan.lessons and not limit) and len(valid):
+            message = "Each query scores %s entities, so validation uses a sample of %s facts."
+            logger.warning(message, f"{len(graph.entities):,}", f"{min(len(valid), lessons):,}")
+        return whole.using(lessons) if has_paths or limit or is_vast else whole
 
     @cached_property
     def trained(self) -> Knowledge:

@@ -156,5 +156,5 @@ def _measure(
         )
     only = knowledge.restriction()
     scorer = Restricted(assessor.scorer, only) if only else assessor.scorer
-    ranks = rank_facts(scorer, facts, knowledge.answers()).numpy(force=True)
+    ranks = rank_facts(scorer, facts, knowledge.answers(facts)).numpy(force=True)
     return {"facts": len(facts), **ranking_metrics(ranks, knowledge.shape.entities)}

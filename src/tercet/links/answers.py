@@ -1,9 +1,10 @@
 """The known answers to every query."""
 
+import torch
 from torch import Tensor
 
 from tercet.kernels.known import mark_known
-from tercet.links.scorer import Queries, ask_both_sides
+from tercet.links.scorer import BLOCK_FACTS, Queries, sorted_readings
 
 
 class KnownAnswers:
@@ -11,12 +12,13 @@ class KnownAnswers:
 
     def __init__(self, facts: Tensor, entities: int) -> None:
         self.entities = entities
-        queries, answers = ask_both_sides(facts)
-        keys = self.bases(queries).add_(answers)
-        if keys.is_cpu:
-            # NumPy sorts in place, and several times as fast.
-            keys.numpy().sort()
-        self.keys: Tensor = keys.unique_consecutive() if keys.is_cpu else keys.unique()
+        keys = sorted_readings(facts, lambda queries, answers: self.bases(queries) + answers)
+        self.keys: Tensor = keys.unique_consecutive()
+
+    @classmethod
+    def for_ranking(cls, asked: Tensor, entities: int, *known: Tensor) -> "KnownAnswers":
+        """Enough to filter the queries that the `asked` facts answer. They count as known."""
+        return cls(torch.cat([asked, facts_near(asked, entities, *known)]), entities)
 
     def bases(self, queries: Queries) -> Tensor:
         """A number for each query, to which an answer is added to give its key."""
@@ -36,3 +38,12 @@ class KnownAnswers:
         answered = self.keys // self.entities**2
         queries, answers = (ids.bincount(minlength=2 * relations) for ids in (asked, answered))
         return (answers / queries).view(relations, 2)
+
+
+def facts_near(asked: Tensor, entities: int, *parts: Tensor) -> Tensor:
+    """Those of the `parts` that share an entity with an `asked` fact."""
+    is_asked = asked.new_zeros(entities, dtype=torch.bool).index_fill_(
+        0, asked[:, ::2].flatten(), 1
+    )
+    blocks = (block for part in parts for block in part.split(BLOCK_FACTS))
+    return torch.cat([block[is_asked[block[:, 0]] | is_asked[block[:, 2]]] for block in blocks])

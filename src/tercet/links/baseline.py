@@ -5,28 +5,33 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from tercet.links.lookup import Lookup
-from tercet.links.scorer import Queries, ask_both_sides
-
-_TILE_WIDTH = 1024
+from tercet.links.scorer import Queries, all_scores, sorted_readings
+from tercet.links.shape import GraphShape
 
 
 class CountingBaseline:
     """Scores an entity by how many facts have it on that side of that relation."""
 
-    def __init__(self, facts: Tensor, entities: int) -> None:
-        queries, answers = ask_both_sides(facts)
-        self._entities = entities
-        self._counts = Lookup.of_counts(queries.relations * entities + answers)
+    def __init__(self, facts: Tensor, shape: GraphShape) -> None:
+        self._entities = entities = shape.entities
+        dtype = torch.int if 2 * shape.relations * entities < 2**31 else torch.long
+        self._keys = sorted_readings(facts, lambda q, ends: q.relations * entities + ends, dtype)
+        self._bases = (torch.arange(2 * shape.relations + 1) * entities).to(self._keys)
+        self._starts = torch.searchsorted(self._keys, self._bases)
 
     def score_all(self, queries: Queries) -> Iterator[Tensor]:
         relations, rows = queries.relations.unique(return_inverse=True)
-        everyone = torch.arange(self._entities, device=relations.device)
-        for candidates in everyone.split(_TILE_WIDTH):
-            yield self._count(relations, candidates).index_select(0, rows)
+        spans = torch.stack([relations, self._starts[relations], self._starts[relations + 1]], 1)
+        counts = [
+            (self._keys[start:stop] - relation * self._entities).bincount(minlength=self._entities)
+            for relation, start, stop in spans.tolist()
+        ]
+        yield torch.stack([own.float() for own in counts]).index_select(0, rows)
 
     def score_own(self, queries: Queries, candidates: Tensor) -> Tensor:
-        return self._count(queries.relations, candidates)
+        return all_scores(self, queries).gather(1, candidates)
 
-    def _count(self, relations: Tensor, candidates: Tensor) -> Tensor:
-        return self._counts[relations[:, None] * self._entities + candidates]
+    def answers_per_query(self) -> Tensor:
+        """[relations, 2]: each relation's mean tails per head, and heads per tail."""
+        answers = torch.searchsorted(self._keys.unique_consecutive(), self._bases).diff()
+        return self._starts.diff().view(-1, 2) / answers.view(-1, 2).flip(1)

@@ -77,6 +77,8 @@ def _following(
     if chosen.get("encoder", "none") != "none":
         implied |= (changed := _with_encoder(defaults, shape))
         defaults = {**defaults, **changed}
+    if chosen["optimiser"] == "adagrad" and shape.is_huge(chosen["dim"]):
+        implied["optimiser"] = "row-adagrad"
     if chosen["sampling"] == "own":
         implied["negatives"] = _OWN_NEGATIVES
     if chosen["sampling"] == "all":

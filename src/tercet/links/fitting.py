@@ -43,6 +43,7 @@ class Learner:
         self._encoder = self.links.encoder
         self.history, self.is_finished = History(), False
         self._stopping: EarlyStopping | None = None
+        self._keeps_best = not shape.is_huge(settings.dim)
 
     def stop_on_mrr(
         self, valid: Tensor, known: KnownAnswers, watch: Callable[[float], None] | None = None
@@ -63,7 +64,7 @@ class Learner:
             return mrr
 
         every = max(1, settings.epochs // _VALIDATIONS)
-        self._stopping = EarlyStopping(validate, every, settings.patience)
+        self._stopping = EarlyStopping(validate, every, settings.patience, self._keeps_best)
 
     def fit(
         self,
@@ -98,9 +99,10 @@ class Learner:
     def record(self) -> dict[str, Any]:
         epochs, stopping = len(self.history.losses), self._stopping
         checks = stopping.scores if stopping else {}
+        is_restored = self.is_finished and self._keeps_best
         return {
             "epochs": epochs,
-            "best_epoch": stopping.best_epoch if stopping and self.is_finished else epochs,
+            "best_epoch": stopping.best_epoch if stopping and is_restored else epochs,
             **asdict(self.history),
             "checks": [{"epoch": epoch, "mrr": score} for epoch, score in checks.items()],
         }

@@ -17,7 +17,7 @@ from tercet.links.evidence.index import PathIndex
 from tercet.training.layers import as_layers, fit_layers, weights_of
 
 _HIDDEN_SHARE = 0.15
-_UNITS = 32
+_UNITS, _MOST_KINDS_KEPT = 32, 1 << 18
 _BATCH_COUNTS = 1 << 16
 _STEPS = (60, 600)
 _LOG_RANGE = (-16.0, 8.0)
@@ -35,7 +35,7 @@ class Gaps:
     def log_missing(self, anchors: Tensor, relations: Tensor) -> Tensor:
         """The log of each query's expected number of missing answers. Arguments broadcast."""
         weights = self.weights
-        by_kind = (self._kinds[anchors] * weights["out"][relations]).sum(-1)
+        by_kind = (self._kinds_of(anchors) * weights["out"][relations]).sum(-1)
         counts = self.index.count_answers(anchors, relations).float()
         return _log_rates(by_kind, counts, weights["own"][relations])
 
@@ -44,15 +44,24 @@ class Gaps:
         into, bias, out, own = (self.layers[n].whole() for n in ("into", "bias", "out", "own"))
         return _log_rates((counts.log1p() @ into + bias).relu() @ out.T, counts, own)
 
+    def _kinds_of(self, entities: Tensor) -> Tensor:
+        if self.index.entities <= _MOST_KINDS_KEPT:
+            return self._kinds[entities]
+        ids, places = entities.unique(return_inverse=True)
+        return self._found_kinds(ids)[places]
+
     @cached_property
     def _kinds(self) -> Tensor:
-        arrays, weights = self.index.arrays, self.weights
-        relations, starts, sizes = (
+        return self._found_kinds(torch.arange(self.index.entities))
+
+    def _found_kinds(self, ids: Tensor) -> Tensor:
+        (rows, relations, sizes), weights = self.index.kinds(ids), self.weights
+        bags, starts, counts = (
             torch.from_numpy(array).to(weights["into"].device)
-            for array in (arrays.relation, arrays.first_run[:-1], self.index.run_sizes)
+            for array in (relations, rows.searchsorted(range(len(ids))).astype("i4"), sizes)
         )
         sums = embedding_bag(
-            relations, weights["into"], starts, mode="sum", per_sample_weights=sizes.log1p()
+            bags, weights["into"], starts, mode="sum", per_sample_weights=counts.log1p()
         )
         return (sums + weights["bias"]).relu()
 
@@ -89,7 +98,7 @@ def fit_gaps(index: PathIndex, seed: int, device: torch.device, old: Gaps | None
 class _HiddenCounts:
     def __init__(self, gaps: Gaps, random: torch.Generator) -> None:
         self._gaps, self._random = gaps, random
-        self.steps_per_epoch = min(max(len(gaps.index.arrays.end) // 50, _STEPS[0]), _STEPS[1])
+        self.steps_per_epoch = min(max(len(gaps.index.runs.end) // 50, _STEPS[0]), _STEPS[1])
 
     def batches(self) -> Iterator[tuple[Tensor, Tensor]]:
         index = self._gaps.index

@@ -24,7 +24,8 @@ def needed_bytes(shape: GraphShape, embeddings: Embeddings, candidates: int) -> 
     tables = [_table_bytes(kind, shape, settings) for kind, settings in embeddings]
     # While one is trained, it also has its optimiser's moments and a copy of its best weights.
     training = max(
-        size * (_MOMENTS[settings.optimiser] + 1) + _step_bytes(shape, settings)
+        size * (_MOMENTS[settings.optimiser] + (not shape.is_huge(settings.dim)))
+        + _step_bytes(shape, settings)
         for size, (_, settings) in zip(tables, embeddings, strict=True)
     )
     held = sum(tables) + _BYTES_A_FACT * shape.facts + _WORKSPACE

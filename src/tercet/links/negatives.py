@@ -15,6 +15,8 @@ from tercet.links.settings import Settings
 from tercet.links.shape import GraphShape
 from tercet.training.team import ALONE, Team
 
+_FACTS_COPIED = 1 << 20
+
 
 class Correction(NamedTuple):
     """What makes a softmax over sampled negatives estimate the one over all entities.
@@ -77,7 +79,7 @@ class Sampler:
         self._team, self._own_entities = team, team.shares(shape.entities)[team.rank]
         self._facts, self._shape, self._settings = facts, shape, settings
         self._types = extras.types
-        self._ends = facts[:, ::2].flatten()
+        self._ends = facts[:, ::2].int().flatten()
         if extras.log_rates is not None:
             # The favoured entities are those that learn, and each must often be a negative.
             self._ends = (extras.log_rates == 0).nonzero()[:, 0]
@@ -114,10 +116,12 @@ class Sampler:
         if self._team.is_joined:
             yield from self._shares()
             return
-        facts = self._facts.index_select(0, self._order())
+        order, size = self._order(), self._settings.batch_size
         if not self._is_by_relation:
-            yield from self._steps(facts, self._settings.batch_size)
+            for rows in order.split(size * max(_FACTS_COPIED // size, 1)):
+                yield from self._steps(self._facts.index_select(0, rows), size)
             return
+        facts = self._facts.index_select(0, order)
         groups = facts[facts[:, 1].argsort(stable=True)].split(facts[:, 1].bincount().tolist())
         pairs = zip(groups, self._steps_by_group.tolist(), strict=False)
         parts = [part for group, steps in pairs for part in group.tensor_split(steps) if len(part)]
@@ -188,7 +192,7 @@ class Sampler:
         return SharedBatch(queries, targets, negatives, skipped, correction)
 
     def _draw_shared(self) -> Tensor:
-        drawn = self._ends[self._integers(len(self._ends), self._frequent + self._typed)]
+        drawn = self._ends[self._integers(len(self._ends), self._frequent + self._typed)].long()
         if self._types:
             drawn[self._frequent :] = self._types.mates(drawn[self._frequent :], self.random)
         uniform = self._entities(self._settings.negatives - len(drawn))

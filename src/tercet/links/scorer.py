@@ -1,12 +1,13 @@
 """Queries, and the interface that ranking and prediction know a model by."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
+BLOCK_FACTS = 1 << 18
 _BLOCK_SCORES = 1 << 22
 _CHEAP_ENTITIES = 100_000
 
@@ -41,6 +42,20 @@ def ask_both_sides(facts: Tensor) -> tuple[Queries, Tensor]:
     forward = 2 * relations
     queries = Queries(torch.cat([heads, tails]), torch.cat([forward, forward + 1]))
     return queries, torch.cat([tails, heads])
+
+
+def sorted_readings(
+    facts: Tensor, key_of: Callable[[Queries, Tensor], Tensor], dtype: torch.dtype = torch.long
+) -> Tensor:
+    """The keys of both readings of each fact. On a CPU, little more than they is ever held."""
+    keys = facts.new_empty(2 * len(facts), dtype=dtype)
+    for block, own in zip(facts.split(BLOCK_FACTS), keys.split(2 * BLOCK_FACTS), strict=True):
+        own.copy_(key_of(*ask_both_sides(block)))
+    if not keys.is_cpu:
+        return keys.sort().values
+    # NumPy sorts in place, and several times as fast.
+    keys.numpy().sort()
+    return keys
 
 
 def answered(queries: Queries, answers: Tensor) -> Tensor:

@@ -43,6 +43,10 @@ class GraphShape(NamedTuple):
         """
         return min(max(math.pow(0.5 / self.emptiness, 1.5), 1), 5)
 
+    def is_huge(self, dim: int) -> bool:
+        """Whether the entity table has half a gigabyte, so that a copy of it is dear."""
+        return self.entities * dim >= _TABLE_NUMBERS // 2
+
     def epochs(self, usual: int) -> int:
         """`usual` on a large, well-linked graph, and more on a thin or small one."""
         enough_steps = _FEWEST_STEPS / math.ceil(self.facts / self.batch_size)

@@ -22,6 +22,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from tercet.errors import ModelFolderError
+from tercet.storage import large
 
 FORMAT = "tercet-model"
 VERSION = 7
@@ -29,7 +30,7 @@ MANIFEST = "tercet.json"
 CHECKPOINTS = ".checkpoints"
 RUN_LOCK = ".tercet.run"
 STUDY = "tuning.sqlite3"
-_WORK_FILES = (CHECKPOINTS, RUN_LOCK, STUDY, f"{STUDY}-journal")
+_WORK_FILES = (CHECKPOINTS, RUN_LOCK, large.CHECKED, STUDY, f"{STUDY}-journal")
 
 _LOCK = ".tercet.lock"
 _PARTIAL = ".tercet.partial"
@@ -139,17 +140,25 @@ def _read_files(folder: Path, manifest: Mapping[str, Any]) -> Contents:
     try:
         for name in manifest["files"]:
             part, path = name.partition("-")[0], folder / name
-            if not _DATA_FILE.fullmatch(name) or name != _content_name(part, path, path.suffix):
+            if not _DATA_FILE.fullmatch(name) or not _is_intact(part, path):
                 raise damaged(folder, f"{name} does not match its checksum")
             if path.suffix == ".parquet":
                 tables[part] = parquet.ParquetFile(path).read(use_threads=False)
             else:
-                arrays[part] = load_file(path)
+                arrays[part] = large.mapped(path) if large.is_large(path) else load_file(path)
         return Contents(manifest["description"], arrays, tables, manifest["version"])
     except OSError as fault:
         raise damaged(folder, str(fault)) from None
     except (KeyError, TypeError, AttributeError, ValueError, SafetensorError) as fault:
         raise damaged(folder, repr(fault)) from None
+
+
+def _is_intact(part: str, path: Path) -> bool:
+    if large.was_checked(path):
+        return True
+    if is_intact := path.name == _content_name(part, path, path.suffix):
+        large.note_checked(path)
+    return is_intact
 
 
 def damaged(folder: Path, reason: str) -> ModelFolderError:
@@ -170,6 +179,7 @@ def _write_files(folder: Path, contents: Contents) -> None:
         scratch.chmod(mode)  # safetensors makes its files private, whatever the umask.
         files.append(_content_name(part, scratch, suffix))
         _move_durably(scratch, folder / files[-1])
+        large.note_checked(folder / files[-1])
     companions = contents.companions({name.partition("-")[0]: name for name in files})
     check_companions(folder, companions)
     stale = set(_companions(folder)) - set(companions)
@@ -224,4 +234,6 @@ def _remove_unlisted(folder: Path) -> None:
     listed = (_manifest_or_none(folder) or {}).get("files", [])
     for path in folder.iterdir():
         if _is_ours(path) and path.name not in (_LOCK, *listed):
-            path.unlink()
+            # Windows keeps a file that is mapped. The next save removes it.
+            with suppress(PermissionError):
+                path.unlink()

@@ -9,10 +9,15 @@ from tercet.training.tables import RowTable
 
 
 class EarlyStopping:
-    """Calls `validate` (higher is better) each `every` epochs; gives up after `patience` misses."""
+    """Calls `validate` (higher is better) each `every` epochs; gives up after `patience` misses.
 
-    def __init__(self, validate: Callable[[], float], every: int, patience: int) -> None:
-        self.every = every
+    Unless it `keeps_best`, no copy is made, and the last weights stand.
+    """
+
+    def __init__(
+        self, validate: Callable[[], float], every: int, patience: int, keeps_best: bool = True
+    ) -> None:
+        self.every, self.keeps_best = every, keeps_best
         self.scores: dict[int, float] = {}
         self.best_epoch = 0
         self._validate = validate
@@ -32,10 +37,10 @@ class EarlyStopping:
         if score >= best:
             self.best_epoch = epoch
             self.best_values.clear()
-            self.best_values.extend(table.values.clone() for table in tables)
+            self.best_values.extend(table.values.clone() for table in tables if self.keeps_best)
         return self._misses >= self._patience
 
     def restore_best(self, tables: Sequence[RowTable]) -> None:
-        for table, values in zip(tables, self.best_values, strict=True):
+        for table, values in zip(tables, self.best_values, strict=self.keeps_best):
             table.values.copy_(values)
         self.best_values.clear()

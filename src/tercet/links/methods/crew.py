@@ -72,7 +72,7 @@ def _fit(
     extras = Extras(FactWeights(train, weights, shape) if len(weights) else None)
     learner = Learner(Retriever(model, settings), train, shape, extras)
     if len(held):
-        learner.stop_on_mrr(held, KnownAnswers(torch.cat([train, held]), shape.entities))
+        learner.stop_on_mrr(held, KnownAnswers.for_ranking(held, shape.entities, train))
     learner.fit(progress, Stage(order["folder"] and Path(order["folder"]), team))
     table = model.entities
     assert isinstance(table, ShardedTable)

@@ -77,7 +77,8 @@ class Job:
 
     @cached_property
     def known(self) -> KnownAnswers:
-        return KnownAnswers(torch.cat([self.train, self.held]), self.shape.entities)
+        """For the queries that the held-out facts answer."""
+        return KnownAnswers.for_ranking(self.held, self.shape.entities, self.train)
 
     @cached_property
     def index(self) -> PathIndex:
