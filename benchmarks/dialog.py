@@ -119,6 +119,7 @@ def converse(shelf: Shelf, title: str, folder: Path, tuning: Path | None, each: 
             and any({h, t} & set(answers) for h, _, t in cited)
         )
         sources = [question, *(citation["text"] for citation in reply.citations)]
+        sources += [line for line in reply.research if line.startswith("RESULT")]
         texts = reply.text, reply.draft or "..."
         own = zip(texts, (is_cited, False), rated(judge.speaker(), (question,), texts), strict=True)
         marks.append(

@@ -96,7 +96,7 @@ def questions(shelf: Shelf, model: tercet.Model) -> list[dict]:
 
 
 def load(kind: str, shelf: Shelf) -> None:
-    run = shelf.run(GRAPH, kind)
+    run = shelf.run(GRAPH, kind, "standard" if kind == "evidence" else "quick")
     queries = questions(shelf, model := run.load())
     batch = pd.DataFrame(queries[:BATCHED], columns=["head", "relation", "tail"])
     batched = BATCHED / min(timed(partial(model.predict_many, batch)) for _ in range(2))

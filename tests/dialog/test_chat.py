@@ -211,3 +211,8 @@ def test_the_real_default_model_chats(films):
     assert "Ada Moss" in reply.text
     assert "Ada Moss" not in reply.draft
     assert (chat.checks_safety, list(reply.candidates[0])) == (False, ["text"])
+
+
+def test_the_words_that_frame_an_answer_do_not_lower_its_groundedness(chat_with):
+    reply = chat_with("Hmm.").say("Where was the director of Red Sun born?")
+    assert (reply.text, reply.groundedness) == ("The answer is Lima.", 1)

@@ -8,6 +8,8 @@ from torch import Tensor
 from tercet.links.scorer import Queries, all_scores, sorted_readings
 from tercet.links.shape import GraphShape
 
+_TILE_WIDTH = 1 << 14
+
 
 class CountingBaseline:
     """Scores an entity by how many facts have it on that side of that relation."""
@@ -22,11 +24,12 @@ class CountingBaseline:
     def score_all(self, queries: Queries) -> Iterator[Tensor]:
         relations, rows = queries.relations.unique(return_inverse=True)
         spans = torch.stack([relations, self._starts[relations], self._starts[relations + 1]], 1)
-        counts = [
-            (self._keys[start:stop] - relation * self._entities).bincount(minlength=self._entities)
-            for relation, start, stop in spans.tolist()
-        ]
-        yield torch.stack([own.float() for own in counts]).index_select(0, rows)
+        counts = torch.zeros(len(relations), self._entities, device=rows.device)
+        for own, (relation, start, stop) in zip(counts, spans.tolist(), strict=True):
+            answers, sizes = self._keys[start:stop].unique_consecutive(return_counts=True)
+            own[answers - relation * self._entities] = sizes.float()
+        for tile in counts.split(_TILE_WIDTH, 1):
+            yield tile.index_select(0, rows)
 
     def score_own(self, queries: Queries, candidates: Tensor) -> Tensor:
         return all_scores(self, queries).gather(1, candidates)

@@ -114,6 +114,7 @@ class Chat:
         text, snippets = research.run()
         self.history += [context[-1], text]
         sources = [context[-1], *(snippet.text for snippet in snippets)]
+        sources += [research.result.statement] if research.result else []
         return Reply(
             text,
             [snippet._asdict() for snippet in snippets],
