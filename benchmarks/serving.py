@@ -1,6 +1,7 @@
 """The server under load, beside the Python call. docs/server.md has the results."""
 
 import asyncio
+import itertools
 import json
 import shutil
 import signal
@@ -141,23 +142,24 @@ def explorer(shelf: Shelf) -> None:
         health = server.client.get("/health").json()
         page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(str(server.client.base_url))
+        visits = itertools.count()
 
         def seconds_to(view: str) -> float:
-            return page.evaluate(_UNTIL_SHOWN, f"#/{view}") / 1000
+            return page.evaluate(_UNTIL_SHOWN, f"#/{view}&visit={next(visits)}") / 1000
 
         names = [hub["label"] for hub in health["hubs"][:7]]
         views = {
             "Search": [f"search?text={name[:-1]}" for name in names],
             "A hub's page": [f"entity?name={name}" for name in names],
-            "The map, first": ["map"],
-            "The map, again": [f"map?again={number}" for number in range(3)],
+            "The map, first": ["map?"],
+            "The map, again": ["map?"] * 3,
         }
         title = f"{health['entities']:,} entities, ready in {server.seconds:.0f} s"
         print_heading(title, ("View", "Seconds"))
         for name, some in views.items():
             print_row(name, f"{statistics.median(map(seconds_to, some)):.2f}")
         print_row("A step of zoom", f"{page.evaluate(_ZOOM) / 1000:.3f}")
-        print_row("The queue of missing facts, first", f"{seconds_to('review'):.0f}")
+        print_row("The queue of missing facts, first", f"{seconds_to('review?'):.0f}")
 
 
 _UNTIL_SHOWN = """async (hash) => {

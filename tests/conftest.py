@@ -61,6 +61,13 @@ def films():
 
 
 @pytest.fixture
+def briefly(monkeypatch):
+    """A tiny graph gets a tenth of its usual steps, for tests that are not about accuracy."""
+    monkeypatch.setattr("tercet.links.shape._FEWEST_STEPS", 100)
+    monkeypatch.setattr("tercet.links.methods.evidence._FEWEST_QUERY_VISITS", 1000)
+
+
+@pytest.fixture
 def write(tmp_path):
     """Writes text, or bytes, to a named file and gives its path."""
 

@@ -24,6 +24,7 @@ def without_times(record):
 
 
 @pytest.mark.parametrize("name", ["evidence", "complex"])
+@pytest.mark.usefixtures("briefly")
 def test_the_test_file_never_reaches_training(name, write, tmp_path):
     train, valid = tercet.read(team_facts(teams=20)).split(0.15)
     write(tsv(train), "data/train.tsv")

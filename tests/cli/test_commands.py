@@ -72,6 +72,7 @@ def test_reasons_rules_and_discoveries_are_the_same_as_in_python(as_json, run, f
     assert "exists already" in run("rules", "m", "-o", "rules.txt")[2]
 
 
+@pytest.mark.usefixtures("briefly")
 def test_classify_and_audit(as_json, run, family, write, tmp_path):
     family.model.save(tmp_path / "m")
     true = [fact for fact in family.hidden if fact[1] == "parent_of"]

@@ -56,6 +56,7 @@ def test_from_a_search_to_a_suggestions_evidence(page, model):
     expect(page.locator("h1")).to_have_text("Ada Moss")
 
 
+@pytest.mark.usefixtures("briefly")
 def test_reviewing_from_the_keyboard(page, model):
     page.goto("/#/review")
     expect(page.locator(".subject .triple")).to_be_visible()

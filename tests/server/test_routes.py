@@ -241,6 +241,7 @@ def test_the_map_keeps_like_entities_together(serving, team_model, tmp_path, mon
     assert found["groups"][found["group"][found["label"].index("city0")]] == "tail of works_in"
 
 
+@pytest.mark.usefixtures("briefly")
 def test_every_route_keeps_to_its_schema(client):
     schema, passed = client.get("/openapi.json").json(), set()
     known = TRIPLE | {"name": "Red Sun", "text": "moss", "question": "Who directed Red Sun?"}

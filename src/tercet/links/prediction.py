@@ -5,7 +5,7 @@ from torch import Tensor
 
 from tercet.links.factorized import Factorized
 from tercet.links.ranking import require_finite
-from tercet.links.scorer import LinkScorer, Side, ask
+from tercet.links.scorer import LinkScorer, Queries, Side, ask
 
 _CHUNK_FACTS = 2048
 _CHUNK_RELATIONS = 64
@@ -16,13 +16,17 @@ def score_facts(scorer: LinkScorer, facts: Tensor, side: Side | None) -> Tensor:
     """Each fact as an answer on one side. With no side, the mean of the two."""
     if side is None:
         return (score_facts(scorer, facts, Side.TAIL) + score_facts(scorer, facts, Side.HEAD)) / 2
-    scores = torch.empty(len(facts), device=facts.device)
-    order = facts[:, 1].argsort()
-    _, sizes = (facts[order, 1] // _CHUNK_RELATIONS).unique_consecutive(return_counts=True)
+    return score_answers(scorer, *ask(facts, side))
+
+
+@torch.no_grad()
+def score_answers(scorer: LinkScorer, queries: Queries, answers: Tensor) -> Tensor:
+    scores = torch.empty(len(answers), device=answers.device)
+    relations, order = (queries.relations >> 1).sort()
+    _, sizes = (relations // _CHUNK_RELATIONS).unique_consecutive(return_counts=True)
     for group in order.split(sizes.tolist()):
         for rows in group.split(_CHUNK_FACTS):
-            queries, answers = ask(facts[rows], side)
-            scores[rows] = scorer.score_own(queries, answers[:, None])[:, 0]
+            scores[rows] = scorer.score_own(queries.take(rows), answers[rows, None])[:, 0]
     require_finite(scores)
     return scores
 

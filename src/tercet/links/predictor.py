@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +17,9 @@ from tercet.links.chances.classifier import Classifier, classifier_from_held_out
 from tercet.links.chances.discovery import Focus, propose
 from tercet.links.evidence.index import PathIndex
 from tercet.links.methods.job import Fitted
-from tercet.links.prediction import score_facts
+from tercet.links.prediction import score_answers, score_facts
 from tercet.links.restriction import Restriction
-from tercet.links.scorer import Queries, Side, ask, query_blocks
+from tercet.links.scorer import Queries, Side, answered, ask, ask_both_sides, query_blocks
 from tercet.links.text.model import TextModel
 
 # Tiles are scored in float32, so anyone this close to the cut may really belong above it.
@@ -33,7 +34,7 @@ class Scored(NamedTuple):
     score: Array
     probability: Array
 
-    def take(self, rows: Array) -> "Scored":
+    def take(self, rows: Array | slice) -> "Scored":
         return Scored(*(column[rows] for column in self))
 
     def best(self, top: int) -> "Scored":
@@ -80,25 +81,28 @@ class Predictor:
         heads, relations, tails = patterns.unbind(1)
         queries, found = Queries(heads.maximum(tails), 2 * relations + (heads < 0)), []
         for block in query_blocks(len(patterns), self.assessor.index.entities):
-            answers = self.assessor.answer(queries.take(block))
+            answers = self.assessor.answer(some := queries.take(block))
             is_open = (answers.log_shares < torch.inf) | (hidden is None)
+            if hidden is not None:
+                is_open[_answers_among(hidden, some)] = False
             if only:
-                is_open &= only.marks(queries.relations[block])
-            for row, pattern in enumerate(patterns[block]):
-                fillers = _fillers(pattern, is_open[row], hidden)
-                found.append(self._best_of(answers, row, pattern, fillers, top))
+                is_open &= only.marks(some.relations)
+            found += self._best_of(answers, some, is_open, top)
         return found
 
     def _best_of(
-        self, answers: Answers, row: int, pattern: Tensor, fillers: Tensor, top: int
-    ) -> Scored:
-        if len(fillers) > top:
-            scores = answers.scores[row, fillers]
-            cut = scores.topk(top).values[-1]
-            fillers = fillers[scores >= cut - _ROUNDING * (1 + cut.abs())]
-        found = answers.at(torch.full_like(fillers, row), fillers)
-        side, chances = Side(int(pattern[0] < 0)), self.calibration.of_answers(found)
-        return self._scored(_filled(pattern, fillers), side, found.score, chances).best(top)
+        self, answers: Answers, queries: Queries, is_open: Tensor, top: int
+    ) -> list[Scored]:
+        scores = answers.scores.where(is_open, -torch.inf)
+        cut = scores.topk(min(top, scores.shape[1])).values[:, -1:]
+        rows, fillers = (is_open & (scores >= cut - _ROUNDING * (1 + cut.abs()))).nonzero().T
+        found, asked = answers.at(rows, fillers), queries.take(rows)
+        triples, exact = answered(asked, fillers), found.score
+        if self.assessor.rerank is None:
+            exact = score_answers(self.assessor.scorer, asked, fillers).double().numpy(force=True)
+        scored = Scored(triples.numpy(force=True), exact, self.calibration.of_answers(found))
+        stops = rows.bincount(minlength=len(scores)).cumsum(0).tolist()
+        return [scored.take(slice(*span)).best(top) for span in pairwise([0, *stops])]
 
     def best_relations(
         self, pattern: Tensor, hidden: Tensor | None, top: int, allowed: Tensor
@@ -139,6 +143,15 @@ class Predictor:
         if self.assessor.rerank is None:
             scores = score_facts(self.assessor.scorer, triples, side).double().numpy(force=True)
         return Scored(triples.numpy(force=True), scores, chances)
+
+
+def _answers_among(facts: Tensor, queries: Queries) -> tuple[Tensor, Tensor]:
+    """The rows of the queries that some of the facts answer, and those answers."""
+    asked, answers = ask_both_sides(facts)
+    near = torch.isin(asked.anchors, queries.anchors).nonzero()[:, 0]
+    is_same = [mine[:, None] == theirs[near] for mine, theirs in zip(queries, asked, strict=True)]
+    rows, columns = (is_same[0] & is_same[1]).nonzero().T
+    return rows, answers[near[columns]]
 
 
 def _fillers(pattern: Tensor, is_open: Tensor, hidden: Tensor | None) -> Tensor:
