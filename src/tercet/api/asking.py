@@ -1,6 +1,7 @@
 """Answering questions, each a triple with one gap, as rows in the user's names."""
 
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -44,15 +45,19 @@ class Answerer:
         self, patterns: Ids, asking: Asking, encoding: str
     ) -> tuple[pd.DataFrame, list[int]]:
         """The answers to all in order, and how many each has. `encoding` is the candidates'."""
-        answers = self._best(patterns, asking, self._candidates(patterns, asking, encoding))
-        frame = self.frame(Scored(*map(np.concatenate, zip(*answers, strict=True))))
-        if asking.explain:
-            pairs = zip(answers, patterns.argmin(1), strict=True)
-            reasons = [
-                row for found, gap in pairs for row in self._reasons(found, _SIDE_OF_GAP[gap])
-            ]
+        found, reasons, sizes = self._found(patterns, asking, encoding)
+        frame = self.frame(found)
+        if reasons is not None:
             frame = Explained(frame.assign(reasons=pd.Series(reasons, dtype=object)))
-        return frame, [len(found.score) for found in answers]
+        return frame, sizes
+
+    def rows(self, patterns: Ids, asking: Asking) -> list[list[Row]]:
+        """The same as plain values, for each question."""
+        (triples, score, probability), reasons, sizes = self._found(patterns, asking, "utf-8")
+        rows = self.knowledge.names.table(triples, score=score, probability=probability).to_pylist()
+        if reasons is not None:
+            rows = [row | {"reasons": own} for row, own in zip(rows, reasons, strict=True)]
+        return [rows[start:stop] for start, stop in pairwise(accumulate(sizes, initial=0))]
 
     def frame(self, found: Scored, *, explain: bool = False) -> pd.DataFrame:
         figures = {"score": found.score, "probability": found.probability}
@@ -60,6 +65,17 @@ class Answerer:
         if not explain:
             return frame
         return Explained(frame.assign(reasons=pd.Series(self._reasons(found, None), dtype=object)))
+
+    def _found(
+        self, patterns: Ids, asking: Asking, encoding: str
+    ) -> tuple[Scored, list[list[Row]] | None, list[int]]:
+        answers = self._best(patterns, asking, self._candidates(patterns, asking, encoding))
+        reasons = None
+        if asking.explain:
+            pairs = zip(answers, patterns.argmin(1), strict=True)
+            reasons = [row for own, gap in pairs for row in self._reasons(own, _SIDE_OF_GAP[gap])]
+        joined = Scored(*map(np.concatenate, zip(*answers, strict=True)))
+        return joined, reasons, [len(own.score) for own in answers]
 
     def _candidates(self, patterns: Ids, asking: Asking, encoding: str) -> Ids | None:
         asks_relation, names = patterns[:, 1] == GAP, self.knowledge.names

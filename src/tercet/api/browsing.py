@@ -34,9 +34,7 @@ class Browser:
         return self.model._pattern(head, relation, tail)
 
     def predictions(self, asking: Asking, patterns: Sequence[Ids]) -> list[list[Row]]:
-        frame, sizes = self.model._answerer.answer(np.stack(patterns), asking, "utf-8")
-        rows = iter(rows_of(frame))
-        return [list(islice(rows, size)) for size in sizes]
+        return self.model._answerer.rows(np.stack(patterns), asking)
 
     def scores(self, triples: Sequence[Sequence[str]], **options: Any) -> list[Row]:
         return rows_of(self.model.score(pd.DataFrame(triples, columns=list(ROLES)), **options))

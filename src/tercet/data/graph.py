@@ -42,7 +42,16 @@ class Names:
         return [names.labels_of(ids) for names, ids in zip(self.by_column, facts.T, strict=True)]
 
     def frame(self, facts: Ids, **more: NDArray[Any]) -> pd.DataFrame:
-        return self.named(triples_frame(self.labels_of(facts), **more), facts)
+        frame: pd.DataFrame = self.table(facts, **more).to_pandas(use_threads=False)
+        return frame
+
+    def table(self, facts: Ids, **more: NDArray[Any]) -> pa.Table:
+        """The labels, then `more`, then any display names."""
+        columns = dict(zip(ROLES, self.labels_of(facts), strict=True)) | more
+        for role, names, ids in zip(ROLES, self.by_column, facts.T, strict=True):
+            if names.names is not None:
+                columns[f"{role}_name"] = names.names_of(ids)
+        return pa.table(columns)
 
     def named(self, frame: pd.DataFrame, facts: Ids) -> pd.DataFrame:
         """With a column of display names for each role that has them."""

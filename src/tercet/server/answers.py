@@ -5,7 +5,9 @@ from functools import partial
 from typing import Annotated
 
 import pandas as pd
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
 
 import tercet
 from tercet.api.asking import Asking
@@ -23,9 +25,19 @@ def answer_routes(browser: Browser, worker: Lane) -> APIRouter:
     async def rows(find: Callable[[], pd.DataFrame]) -> Response:
         return reply(await worker.call(lambda: rows_of(find())))
 
-    @routes.get("/predict", response_model=list[schemas.Prediction])
-    async def predict(given: Annotated[schemas.PredictQuery, Query()]) -> Response:
+    # FastAPI would take longer to read these parameters than an embedding takes to answer.
+    fields = schemas.PredictQuery.model_json_schema()["properties"].items()
+    described = {
+        "parameters": [{"name": name, "in": "query", "schema": one} for name, one in fields]
+    }
+
+    @routes.get("/predict", response_model=list[schemas.Prediction], openapi_extra=described)
+    async def predict(request: Request) -> Response:
         """The best new facts that fill in whichever of head, relation and tail is left out."""
+        try:
+            given = schemas.PredictQuery.model_validate(dict(request.query_params))
+        except ValidationError as fault:
+            raise RequestValidationError(fault.errors()) from None
         if given.explain and given.top > schemas.MOST_EXPLAINED:
             raise SettingError(f"With explain, top must be at most {schemas.MOST_EXPLAINED}.")
         pattern = browser.pattern(given.head or None, given.relation or None, given.tail or None)

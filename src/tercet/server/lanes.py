@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -14,7 +15,7 @@ from tercet.training.halting import halting_when
 Result = TypeVar("Result")
 Work = Callable[[list[Any]], Sequence[Any]]
 
-_PATIENCE_SECONDS = 2
+_PATIENCE_SECONDS, _LONGEST_WAIT_SECONDS, _GLANCE_SECONDS = 2, 0.025, 0.001
 
 
 class Lane:
@@ -23,6 +24,7 @@ class Lane:
     def __init__(self, name: str, room: int) -> None:
         self._thread, self._room = ThreadPoolExecutor(1, name), room
         self._waiting: deque[tuple[Hashable, Work, Any, Future[Any]]] = deque()
+        self._expected, self._patient_until = 0, 0.0
 
     async def call(self, work: Callable[[], Result]) -> Result:
         result: Result = await self.batch(object(), lambda _: [work()], None)
@@ -41,13 +43,21 @@ class Lane:
         self._thread.shutdown(cancel_futures=True)
 
     def _drain(self) -> None:
-        batches = defaultdict(list)
+        if not self._waiting:
+            return
+        # The last batch's clients are likely to ask again, and are worth a moment's wait.
+        while len(self._waiting) < self._expected and time.monotonic() < self._patient_until:
+            time.sleep(_GLANCE_SECONDS)
+        start, batches = time.monotonic(), defaultdict(list)
         for _ in range(len(self._waiting)):
             key, work, item, future = self._waiting.popleft()
             batches[key].append((work, item, future))
         for batch in batches.values():
             if wanted := [job for job in batch if job[2].set_running_or_notify_cancel()]:
                 _finish(*zip(*wanted, strict=True))
+        self._expected = max(map(len, batches.values())) + len(self._waiting)
+        end = time.monotonic()
+        self._patient_until = end + min(end - start, _LONGEST_WAIT_SECONDS)
 
 
 def _finish(works: Sequence[Work], items: Sequence[Any], futures: Sequence[Future[Any]]) -> None:

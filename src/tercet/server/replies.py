@@ -13,7 +13,7 @@ HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
 
 
 def reply(value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    """The schemas describe replies. Checking each against its own would cost a third of a query."""
+    """The schemas only describe replies. The tests check that they fit."""
     body = json.dumps(value, allow_nan=False, separators=(",", ":"))
     return Response(body, status, {**HEADERS, **(headers or {})}, "application/json")
 

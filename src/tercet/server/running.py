@@ -5,6 +5,7 @@ import os
 import re
 import socket
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -39,7 +40,6 @@ def serve(
     """
     uvicorn, _ = (import_extra(name, "serve") for name in ("uvicorn", "fastapi"))
     with _bound(host, port, token) as listener:
-        from tercet.api.sources import as_model
         from tercet.server.app import create_app
 
         if decisions is None:
@@ -48,7 +48,7 @@ def serve(
         name = f"[{address}]" if ":" in address else address
         shown = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else name
         app = create_app(
-            as_model(model, device),
+            _loaded(model, device),
             Path(decisions).expanduser(),
             token=token,
             host=name,
@@ -66,6 +66,15 @@ def serve(
         config = uvicorn.Config(app, timeout_graceful_shutdown=_GRACE_SECONDS, **quiet, **bare)
         with suppress(KeyboardInterrupt):
             Server(config).run([listener])
+
+
+def _loaded(model: Any, device: str) -> "Model":
+    """In a thread that ends, and its OpenMP threads with it. While there are more of those than
+    cores, they sleep between any two operations."""
+    from tercet.api.sources import as_model
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(as_model, model, device).result()
 
 
 def _bound(host: str, port: int, token: str | None) -> socket.socket:
