@@ -5,6 +5,7 @@ import { address, h, later, number } from "./parts.js";
 
 // The last is for points in no listed group.
 const COLOURS = ["#4269d0", "#e8a200", "#f05a45", "#2fb5a0", "#3ca951", "#e873ae", "#a463f2", "#6fb0f2", "#9c6b4e", "#9498a0"];
+const INKS = new Uint32Array(Uint8Array.from(COLOURS.flatMap((colour) => `${colour}dd`.match(/\w\w/g)), (pair) => parseInt(pair, 16)).buffer);
 const [MOST_LABELS, REACH, LABEL_HEIGHT] = [40, 12, 16];
 
 export function mapView(_, signal) {
@@ -116,27 +117,26 @@ class Plot {
     this.frame = requestAnimationFrame(() => this.draw());
   }
 
+  // Points are written as pixels, which is several times as fast as drawing each.
   draw() {
     const { canvas, points } = this;
-    Object.assign(canvas, { width: canvas.clientWidth * devicePixelRatio, height: canvas.clientHeight * devicePixelRatio });
-    const pen = canvas.getContext("2d");
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    const [byColour, named] = [COLOURS.map(() => []), []];
-    // A point that another of its colour already covers is not drawn.
-    const covered = new Uint16Array((canvas.clientWidth + 1) * (canvas.clientHeight + 1));
-    const size = Math.min(Math.max((200 * this.scale) / Math.sqrt(points.x.length), 2), 8);
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.ceil(side * devicePixelRatio));
+    if (!width || !height) return;
+    const pen = Object.assign(canvas, { width, height }).getContext("2d");
+    const image = pen.createImageData(width, height);
+    const [pixels, named, ratio] = [new Uint32Array(image.data.buffer), [], devicePixelRatio];
+    const size = Math.round(ratio * Math.min(Math.max((200 * this.scale) / Math.sqrt(points.x.length), 2), 8));
     this.each((point, x, y) => {
-      const cell = Math.floor((2 * y) / size) * canvas.clientWidth + Math.floor((2 * x) / size);
-      const bit = 1 << (points.group[point] + 1);
-      if (!(covered[cell] & bit)) byColour.at(points.group[point]).push(x, y);
-      covered[cell] |= bit;
+      const left = Math.min(Math.max(Math.round(x * ratio - size / 2), 0), width - size);
+      const top = Math.min(Math.max(Math.round(y * ratio - size / 2), 0), height - size);
+      const ink = INKS.at(points.group[point]);
+      for (let row = top; row < top + size; row++) {
+        for (let at = row * width + left, end = at + size; at < end; at++) pixels[at] ||= ink;
+      }
       if (named.length < 20 * MOST_LABELS) named.push([points.name[point], x, y]);
     });
-    pen.globalAlpha = 0.75;
-    for (const [colour, places] of [COLOURS.length - 1, ...points.groups.keys()].map((n) => [COLOURS[n], byColour[n]])) {
-      pen.fillStyle = colour;
-      for (let at = 0; at < places.length; at += 2) pen.fillRect(places[at] - size / 2, places[at + 1] - size / 2, size, size);
-    }
+    pen.putImageData(image, 0, 0);
+    pen.scale(ratio, ratio);
     writeLabels(pen, named, canvas.clientWidth);
   }
 }
