@@ -1,4 +1,4 @@
-"""Time and memory of each command as the graph grows. docs/scale.md has the results."""
+"""Time and memory of each command as the graph grows."""
 
 import json
 from functools import partial

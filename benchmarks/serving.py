@@ -30,6 +30,7 @@ from benchmarks.report import print_heading, print_row
 from benchmarks.shelf import ON_CPU, Shelf, run_parts
 
 GRAPH, CLIENTS, REQUESTS, ALONE, BATCHED = "fb15k-237", 32, 50_000, 1000, 5000
+TURNS = 5
 
 
 class Server(NamedTuple):
@@ -100,19 +101,19 @@ def load(kind: str, shelf: Shelf) -> None:
     run = shelf.run(GRAPH, kind, "standard" if kind == "evidence" else "quick")
     queries = questions(shelf, model := run.load())
     batch = pd.DataFrame(queries[:BATCHED], columns=["head", "relation", "tail"])
-    batched = BATCHED / min(timed(partial(model.predict_many, batch)) for _ in range(2))
-    called = [timed(partial(model.predict, **query)) for query in queries[:ALONE]]
+    model.predict_many(batch[:100])
+    called, alone, batches, loads, seconds, failures, memory = [], [], [], [], [], 0, []
     with served(run.folder) as server:
-        alone, _ = request_all(server, queries[:ALONE], 1)
-        start, seconds, failures, memory = time.perf_counter(), [], 0, []
-        for first in range(0, REQUESTS, REQUESTS // 5):
-            some, failed = request_all(server, queries[first : first + REQUESTS // 5], CLIENTS)
-            seconds, failures, memory = (
-                seconds + some,
-                failures + failed,
-                [*memory, server.megabytes],
-            )
-        rate = len(seconds) / (time.perf_counter() - start)
+        # The two take turns, as the machine's speed drifts.
+        for some in (queries[turn::TURNS] for turn in range(TURNS)):
+            called += [timed(partial(model.predict, **one)) for one in some[: ALONE // TURNS]]
+            alone += request_all(server, some[: ALONE // TURNS], 1)[0]
+            batches.append(timed(partial(model.predict_many, batch)))
+            start, (own, failed) = time.perf_counter(), request_all(server, some, CLIENTS)
+            loads.append(time.perf_counter() - start)
+            seconds, failures = seconds + own, failures + failed
+            memory.append(server.megabytes)
+    batched, rate = len(batch) * TURNS / sum(batches), len(seconds) / sum(loads)
     print_heading(f"{kind}, ready in {server.seconds:.1f} s", ("", "Python", "HTTP"))
     print_row("One client, median ms", milliseconds(called), milliseconds(alone))
     print_row("Queries a second", round(batched), f"{rate:.0f} ({rate / batched:.0%})")

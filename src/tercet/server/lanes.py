@@ -24,7 +24,7 @@ class Lane:
     def __init__(self, name: str, room: int) -> None:
         self._thread, self._room = ThreadPoolExecutor(1, name), room
         self._waiting: deque[tuple[Hashable, Work, Any, Future[Any]]] = deque()
-        self._expected, self._patient_until = 0, 0.0
+        self._is_called, self._expected, self._patient_until = False, 0, 0.0
 
     async def call(self, work: Callable[[], Result]) -> Result:
         result: Result = await self.batch(object(), lambda _: [work()], None)
@@ -36,18 +36,19 @@ class Lane:
             raise HTTPException(429, message, {"Retry-After": "1"})
         future: Future[Any] = Future()
         self._waiting.append((key, work, item, future))
-        self._thread.submit(self._drain)
+        if not self._is_called:
+            self._is_called = True
+            self._thread.submit(self._drain)
         return await asyncio.wrap_future(future)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 
     def _drain(self) -> None:
-        if not self._waiting:
-            return
         # The last batch's clients are likely to ask again, and are worth a moment's wait.
         while len(self._waiting) < self._expected and time.monotonic() < self._patient_until:
             time.sleep(_GLANCE_SECONDS)
+        self._is_called = False
         start, batches = time.monotonic(), defaultdict(list)
         for _ in range(len(self._waiting)):
             key, work, item, future = self._waiting.popleft()
@@ -55,7 +56,7 @@ class Lane:
         for batch in batches.values():
             if wanted := [job for job in batch if job[2].set_running_or_notify_cancel()]:
                 _finish(*zip(*wanted, strict=True))
-        self._expected = max(map(len, batches.values())) + len(self._waiting)
+        self._expected = max(map(len, batches.values()), default=0) + len(self._waiting)
         end = time.monotonic()
         self._patient_until = end + min(end - start, _LONGEST_WAIT_SECONDS)
 
