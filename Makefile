@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 # The folder that holds the benchmark graphs, each as a folder of splits: see docs/benchmarks.md.
 DATA ?= ../shared/data
 
@@ -27,37 +28,41 @@ lint: .venv/.installed
 
 bench: bench-links bench-networks
 
-bench-links: .venv/.installed
+bench-links: .venv/.peers
 	$(BIN)/python -m benchmarks.speed $(DATA)/fb15k-237 $(ARGS)
 
-bench-networks: .venv/.installed
+bench-networks: .venv/.peers
 	$(BIN)/python -m benchmarks.network_speed $(DATA) $(ARGS)
 
-networks: .venv/.installed
+networks: .venv/.peers
 	$(BIN)/python -m benchmarks.networks $(DATA) $(ARGS)
 
-accuracy: .venv/.installed
+accuracy: .venv/.peers
 	$(BIN)/python -m benchmarks.accuracy $(DATA) $(ARGS)
 
-default-model: .venv/.installed
+default-model: .venv/.peers
 	$(BIN)/python -m benchmarks.default_model $(DATA) $(ARGS)
 
-text: .venv/.installed
+text: .venv/.peers
 	$(BIN)/python -m benchmarks.text $(DATA) $(ARGS)
 
-questions choices dialog language serving scale sharding: .venv/.installed
+questions choices dialog language serving scale sharding: .venv/.peers
 	$(BIN)/python -m benchmarks.$@ $(DATA) $(ARGS)
 
 # This needs a CUDA card, and a build of PyTorch for it.
-gpu: .venv/.installed
+gpu: .venv/.peers
 	$(BIN)/pytest -q --cuda tests/gpu tests/links/test_model_contract.py
 	$(BIN)/pytest -q tests/distributed -k card
 	$(BIN)/python -m benchmarks.gpu $(DATA)/fb15k-237 $(ARGS)
 
-real-graphs: .venv/.installed
+real-graphs: .venv/.peers
 	$(BIN)/python -m benchmarks.real_graphs $(DATA) $(ARGS)
+
+.venv/.peers: .venv/.installed
+	$(INSTALL) --editable '.[bench]'
+	touch $@
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev,bench]'
+	$(INSTALL) --editable '.[dev]'
 	touch $@

@@ -93,6 +93,7 @@ def test_each_validation_rank_comes_from_a_network_that_its_fact_did_not_fit(mon
         assert abs(ranks.mean() / fitted.ranks[:, ~is_used].mean() - 1) < 0.01
 
 
+@pytest.mark.usefixtures("briefly")
 def test_the_same_facts_in_any_order_give_the_same_model():
     rows = team_facts(teams=20)
     first, second = (tercet.train(r, effort="quick", epochs=3) for r in (rows, rows[::-1]))

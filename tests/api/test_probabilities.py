@@ -120,6 +120,7 @@ def test_corruptions_keep_their_roles_and_are_not_facts(family):
         assert {*map(tuple, false[:, role])} <= {*map(tuple, true[:, role])}
 
 
+@pytest.mark.usefixtures("briefly")
 def test_audit_puts_planted_facts_first_though_the_model_has_memorised_them():
     true = family_facts(50)
     planted = swapped_tails([fact for fact in true if fact[1] != "plays"][::25], true)

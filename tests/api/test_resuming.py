@@ -64,6 +64,7 @@ def files(folder):
     ],
     ids=lambda options: options.get("model", "evidence"),
 )
+@pytest.mark.usefixtures("briefly")
 def test_a_resumed_run_does_less_and_gives_the_same_files(options, steps, tmp_path):
     rows, options = family_facts(30), options | {"holdout": 0.15}
     tercet.train(rows, output=tmp_path / "whole", **options)

@@ -116,6 +116,7 @@ def test_update_takes_facts_and_retractions(trained, name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["evidence", "gated-attention", "kg-bert", "kepler"])
+@pytest.mark.usefixtures("briefly")
 def test_a_resumed_run_gives_the_same_model(train, name, tmp_path, monkeypatch):
     brief = {"epochs": 2, "output": tmp_path}
     monkeypatch.setitem(NAMED_METHODS, "kg-bert", NAMED_METHODS["kg-bert"]._replace(most_held=5))
