@@ -62,7 +62,7 @@ def films():
 
 @pytest.fixture
 def briefly(monkeypatch):
-    """A tiny graph gets a tenth of its usual steps, for tests that are not about accuracy."""
+    """A tiny graph gets a tenth of its usual steps."""
     monkeypatch.setattr("tercet.links.shape._FEWEST_STEPS", 100)
     monkeypatch.setattr("tercet.links.methods.evidence._FEWEST_QUERY_VISITS", 1000)
 

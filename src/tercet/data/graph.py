@@ -100,8 +100,8 @@ def has_known_names(triples: Ids) -> Marks:
     return np.asarray((triples >= 0).all(1))
 
 
-def triples_frame(triples: Sequence[pa.Array | Column], **more: NDArray[Any]) -> pd.DataFrame:
-    texts = [part.text() if isinstance(part, Column) else part for part in triples]
+def triples_frame(triples: Sequence[Column], **more: NDArray[Any]) -> pd.DataFrame:
+    texts = [part.text() for part in triples]
     table = pa.table([*texts, *more.values()], names=[*ROLES, *more])
     frame: pd.DataFrame = table.to_pandas(use_threads=False)
     return frame

@@ -69,7 +69,9 @@ class Predictor:
         else:
             answers = self.assessor.assess(triples, side)
             scores, chances = answers.score, self.calibration.of_answers(answers)
-        return self._scored(triples, side, scores, chances)
+        if self.assessor.rerank is None:
+            scores = score_facts(self.assessor.scorer, triples, side).double().numpy(force=True)
+        return Scored(triples.numpy(force=True), scores, chances)
 
     def best_entities(
         self, patterns: Tensor, hidden: Tensor | None, top: int, only: Restriction | None = None
@@ -109,9 +111,13 @@ class Predictor:
     ) -> Scored:
         """As `best_entities`, for one pattern with a -1 in the middle."""
         assessor = self.assessor
-        every = _filled(pattern, torch.arange(assessor.index.width // 2, device=pattern.device))
+        every = pattern.repeat(assessor.index.width // 2, 1)
+        every[:, 1] = torch.arange(len(every), device=every.device)
         is_fact = torch.from_numpy(assessor.index.holds(every.numpy(force=True))).to(every.device)
-        fillers = _fillers(pattern, allowed & (~is_fact | (hidden is None)), hidden)
+        is_open = allowed & (~is_fact | (hidden is None))
+        if hidden is not None:
+            is_open[hidden[(hidden[:, ::2] == pattern[::2]).all(1), 1]] = False
+        fillers = is_open.nonzero()[:, 0]
         if assessor.reader:
             logs = assessor.reader.relation_logits(pattern[None, ::2])[0].log_softmax(0)
             scores = logs[fillers].double().numpy(force=True)
@@ -139,11 +145,6 @@ class Predictor:
         found = self.score(triples[torch.from_numpy(is_wanted(triples.numpy(force=True)))], None)
         return found.take(np.argsort(-found.probability, kind="stable")[:top])
 
-    def _scored(self, triples: Tensor, side: Side | None, scores: Array, chances: Array) -> Scored:
-        if self.assessor.rerank is None:
-            scores = score_facts(self.assessor.scorer, triples, side).double().numpy(force=True)
-        return Scored(triples.numpy(force=True), scores, chances)
-
 
 def _answers_among(facts: Tensor, queries: Queries) -> tuple[Tensor, Tensor]:
     """The rows of the queries that some of the facts answer, and those answers."""
@@ -152,14 +153,3 @@ def _answers_among(facts: Tensor, queries: Queries) -> tuple[Tensor, Tensor]:
     is_same = [mine[:, None] == theirs[near] for mine, theirs in zip(queries, asked, strict=True)]
     rows, columns = (is_same[0] & is_same[1]).nonzero().T
     return rows, answers[near[columns]]
-
-
-def _fillers(pattern: Tensor, is_open: Tensor, hidden: Tensor | None) -> Tensor:
-    if hidden is not None:
-        matches = ((hidden == pattern) | (pattern < 0)).all(1)
-        is_open = is_open.index_fill(0, hidden[matches, pattern.argmin()], False)
-    return is_open.nonzero()[:, 0]
-
-
-def _filled(pattern: Tensor, fillers: Tensor) -> Tensor:
-    return torch.where(pattern < 0, fillers[:, None], pattern)

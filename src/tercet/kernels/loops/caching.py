@@ -16,9 +16,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-# These call the cached routines of `walks`, so they take turns. Other modules compile side by side.
-_SHARING_ROUTINES = ("clues", "joins", "mining")
-
 _dispatchers: dict[tuple[str, str], Any] = {}
 _is_compiler = False
 
@@ -70,8 +67,7 @@ def serve() -> None:
             key, signature = pickle.load(sys.stdin.buffer)
             importlib.import_module(key[0])
             # Two writers could pair one's entry in Numba's index with the other's code.
-            name = "walks" if key[0].rpartition(".")[2] in _SHARING_ROUTINES else key[0]
-            with FileLock(Path(_dispatchers[key]._cache.cache_path, f"{name}.lock")):
+            with FileLock(Path(_dispatchers[key]._cache.cache_path, "compiling.lock")):
                 _dispatchers[key].compile(signature)
             replies.write(b".")
             replies.flush()
